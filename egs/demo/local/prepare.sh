@@ -1,0 +1,5 @@
+#!/usr/bin/env bash
+# Usage: local/prepare.sh CORPUS TEXT. Makes data/{train,dev,test,pool} and data/text.
+set -euo pipefail
+prova prep table "$1" data --language mg
+"$PROVA_RECIPES/utils/link_texts.sh" "$2"

@@ -1,0 +1,3 @@
+from prova.cli import main
+
+main()

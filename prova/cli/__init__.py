@@ -1,0 +1,49 @@
+"""The `prova` command. Each subcommand imports its library inside its body, so that `--help` is quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from prova import __version__
+from prova.cli import calibrate, decode, em, launch, lm, prep, recipe, route, score, teach, train, tune
+from prova.errors import InputError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+for command in (
+    prep.prep,
+    lm.lm,
+    train.train,
+    tune.tune,
+    teach.teach,
+    calibrate.calibrate,
+    route.route,
+    em.em,
+    decode.decode,
+    score.score,
+):
+    app.command()(command)
+app.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})(launch.launch)
+app.add_typer(recipe.app, name="recipe")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"prova {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def about(version: Annotated[bool, typer.Option("--version", callback=_show_version, is_eager=True)] = False) -> None:
+    """Build speech recognisers for languages with little transcribed speech."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="prova")
+    except InputError as error:
+        sys.exit(f"prova: error: {error}")
+    except OSError as error:
+        sys.exit(f"prova: error: {error}; check the path, its permissions and the free space")

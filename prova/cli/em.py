@@ -1,0 +1,27 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from prova.cli.options import Changes, ConfigFile, Dev, Out
+
+
+def em(
+    seed: Annotated[Path, typer.Argument(help="The model to start from, made by prova train.")],
+    pool: Annotated[Path, typer.Argument(help="The output of prova route.")],
+    out: Out,
+    train: Annotated[Path, typer.Option(help="The transcribed speech.", show_default=False)],
+    dev: Dev,
+    truth: Annotated[Path | None, typer.Option(help="The pool's transcripts, only to report the labels' WER.")] = None,
+    config: ConfigFile = None,
+    changes: Changes = None,
+) -> None:
+    """Self-train under the constraints C1 to C4, and save the best round in OUT."""
+    from prova.config import load_config
+    from prova.corpus.data import Dataset
+    from prova.recognition.model import Model
+    from prova.selftrain.em import SelfTraining
+
+    settings, known = load_config(config, changes or ()), truth and Dataset.load(truth)
+    training = SelfTraining(Dataset.load(train), Dataset.load(dev), settings.em, settings.student, settings.calibrate, known)
+    training.run(Model.open(seed), pool, out)

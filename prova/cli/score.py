@@ -1,0 +1,36 @@
+import json
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from prova.errors import InputError
+
+
+def score(
+    ref: Annotated[Path, typer.Argument(help="References: a Kaldi text file, or a data directory.")],
+    hyps: Annotated[list[Path], typer.Argument(metavar="HYP...", help="Hypotheses. Further ones are compared with the first.")],
+    mode: Annotated[
+        Literal["strict", "all", "present"], typer.Option(help="A missing hypothesis is an error, empty, or skipped.")
+    ] = "strict",
+    language: Annotated[str | None, typer.Option(help="First normalise both sides by this code or profile.")] = None,
+    utt2spk: Annotated[Path | None, typer.Option(help="Speakers; by default those of a data directory.")] = None,
+    per_speaker: Annotated[bool, typer.Option("--per-speaker", help="Print each speaker's WER too.")] = False,
+    bootstrap: Annotated[
+        Literal["utterance", "speaker"] | None, typer.Option(help="Add 95% intervals, resampling these.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="Write alignments, commonest errors, trn files and JSON here.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead.")] = False,
+) -> None:
+    """Print the word and character error rates of HYP against REF."""
+    from prova.scoring.details import write_details
+    from prova.scoring.score import score_files
+    from prova.scoring.summary import summarise
+
+    if out and len(hyps) > 1:
+        raise InputError("--out holds one system's details; give one HYP")
+    scores = [(str(hyp), score_files(ref, hyp, mode, language, utt2spk)) for hyp in hyps]
+    lines, record = summarise(scores, bootstrap, per_speaker)
+    if out:
+        write_details(scores[0][1], out)
+    typer.echo(json.dumps(record, ensure_ascii=False, indent=1) if as_json else "\n".join(lines))

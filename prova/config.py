@@ -1,0 +1,79 @@
+"""The recipe's YAML file: one section a stage, and named teachers that override them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, StringConstraints
+
+from prova.confidence.fitting import CalibrationSettings
+from prova.errors import InputError
+from prova.models.settings import ModelSettings
+from prova.search.hypotheses import SearchSettings
+from prova.selftrain.router import RouteSettings
+from prova.selftrain.settings import EmSettings
+from prova.settings import Settings, parse_yaml, read_yaml
+from prova.training.settings import TrainSettings
+
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")]  # it becomes a directory
+
+
+class Teacher(Settings):
+    """A checkpoint to use as it is, or else changes to the sections from which one is trained."""
+
+    checkpoint: str | None = None
+    language: str | None = None
+    model: dict[str, Any] = Field(default_factory=dict)
+    train: dict[str, Any] = Field(default_factory=dict)
+    search: dict[str, Any] = Field(default_factory=dict)
+
+
+class Config(Settings):
+    lms: tuple[Literal["char", "subword", "word"], ...] = ("char", "word")
+    model: ModelSettings = ModelSettings()
+    train: TrainSettings = TrainSettings()
+    search: SearchSettings = SearchSettings()
+    teachers: dict[Name, Teacher] = Field(default_factory=dict)  # besides the seed, which always teaches
+    calibrate: CalibrationSettings = CalibrationSettings()
+    route: RouteSettings = RouteSettings()
+    em: EmSettings = EmSettings()
+
+    def teacher(self, name: str | None) -> Teacher:
+        return self.teachers.get(name or "seed", Teacher())
+
+    @property
+    def student(self) -> TrainSettings:
+        return TrainSettings.parse(self.train.model_dump() | self.em.train, "em.train")
+
+
+def load_config(path: Path | None, changes: Sequence[str] = (), teacher: str | None = None) -> Config:
+    """`changes` are `section.key=value`. Every teacher is checked now, so a mistake cannot wait hours to show."""
+    values = read_yaml(path) if path else {}
+    Config.parse(values, path)
+    for change in changes:
+        key, equals, text = change.partition("=")
+        if not equals:
+            raise InputError(f"--set {change}: write section.key=value, as in train.epochs=10")
+        value = parse_yaml(text, f"--set {change}")
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        values = _merged(values, value)
+        Config.parse(values, f"--set {change}")
+    config = Config.parse(values, path)
+    source = path or "--set"
+    TrainSettings.parse(config.em.train, f"{source}, em.train")
+    if "seed" in config.teachers:
+        raise InputError(f"{source}: the seed always teaches; give the teacher called 'seed' another name")
+    variants = {
+        name: Config.parse(_merged(values, own.model_dump(include={"model", "train", "search"})), f"{source}, teacher {name}")
+        for name, own in config.teachers.items()
+    }
+    if teacher not in (None, "seed", *variants):
+        raise InputError(f"{source} has no teacher '{teacher}'; choose from: {', '.join(['seed', *variants])}")
+    return variants.get(teacher or "seed", config)
+
+
+def _merged(base: Any, change: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(change, dict)):
+        return change
+    return base | {key: _merged(base.get(key), value) for key, value in change.items()}

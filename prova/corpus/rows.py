@@ -1,0 +1,71 @@
+"""Tables with a header, as spreadsheets and scripts save them."""
+
+import csv
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from prova.errors import InputError
+from prova.text.files import read_lines
+
+SEPARATORS = "\t,;|"
+TITLE_ROWS = 20  # how far down the header may be
+
+Columns = Mapping[str, Sequence[str]]  # a column, and the names it goes by, the preferred first
+
+
+def read_rows(path: Path, columns: Columns, required: Sequence[str]) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each row's place and cells. The header is the first row that names the required columns."""
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise InputError(f"{path} is a spreadsheet; save it as CSV with the encoding UTF-8")
+    lines = list(read_lines(path))
+    top, separator, header = _header(path, lines, columns, required)
+    places = {}
+    for column, names in columns.items():
+        if name := next((name for name in names if name in header), None):
+            if header.count(name) > 1:
+                raise InputError(f"{path}, line {top + 1}: two columns are called '{name}'; rename one")
+            places[column] = header.index(name)
+    others = {name: place for place, name in enumerate(header) if name and name not in columns and place not in places.values()}
+
+    # Tab-separated corpora hold unbalanced quotes, which a quoting reader would let swallow rows.
+    quoting = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
+    body = (f"{line}\n" for line in lines[top + 1 :])
+    reader = csv.reader(body, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
+    where = f"{path}, line {top + 2}"
+    try:
+        for row in reader:
+            cells = [_cell(cell) if separator == "\t" else cell.strip() for cell in row]
+            if any(cells[len(header) :]):
+                raise InputError(f"{where}: more cells than the header has; put quotes round a cell that holds {separator!r}")
+            if any(cells) and list(map(_name, cells[: len(header)])) != header:
+                cells += [""] * len(header)
+                yield where, {column: cells[place] for column, place in (places | others).items()}
+            where = f"{path}, line {top + 2 + reader.line_num}"
+    except csv.Error as error:
+        raise InputError(f"{where}: unbalanced quotes ({error}); double each quote inside a quoted cell") from None
+
+
+def _cell(text: str) -> str:
+    text = text.strip()
+    return text[1:-1].replace('""', '"').strip() if re.fullmatch(r'"([^"]|"")*"', text) else text
+
+
+def _name(cell: str) -> str:
+    return re.sub(r"[\s-]+", "_", _cell(cell).lower())
+
+
+def _header(path: Path, lines: list[str], columns: Columns, required: Sequence[str]) -> tuple[int, str, list[str]]:
+    found = []
+    for number, line in enumerate(lines[:TITLE_ROWS]):
+        for separator in SEPARATORS:
+            names = [_name(cell) for cell in line.split(separator)]
+            known = [column for column, aliases in columns.items() if set(aliases) & set(names)]
+            if set(required) <= set(known):
+                while not names[-1]:
+                    names.pop()
+                found.append((-len(known), number, separator, names))
+    if not found:
+        wanted = "; ".join(" or ".join(columns[column][:3]) for column in required)
+        raise InputError(f"{path} has no header row; add one, with a column called {wanted}")
+    return min(found)[1:]

@@ -1,0 +1,73 @@
+"""Skipping work that is up to date.
+
+A step leaves a stamp beside its outputs, with a digest of its inputs and settings and of each file
+it wrote. It is up to date while all of those still match.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from prova import __version__
+from prova.jobs.atomic import staged_directory, write_json
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+
+
+def digest(*parts: Any) -> str:
+    """Identifies JSON-like values and settings. A path stands for its file's contents."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, Path):
+            return file_digest(value) if value.is_file() else None
+        return value.model_dump(mode="json") if isinstance(value, BaseModel) else vars(value)
+
+    return hashlib.sha256(json.dumps(parts, default=plain, sort_keys=True).encode()).hexdigest()[:24]
+
+
+class Step:
+    def __init__(self, out: Path, name: str, *inputs: Any):
+        self.out, self.key = out, digest(__version__, *inputs)
+        self.stamp = out / f".{name}.stamp"
+
+    def _read(self) -> tuple[str | None, dict[str, str]]:
+        try:
+            stamp = json.loads(self.stamp.read_bytes())
+            return stamp["key"], dict(stamp["files"])
+        except (OSError, ValueError, KeyError, TypeError):
+            return None, {}
+
+    def up_to_date(self) -> bool:
+        key, files = self._read()
+        return key == self.key and all(
+            (self.out / name).is_file() and file_digest(self.out / name) == value for name, value in files.items()
+        )
+
+    def clear(self) -> None:
+        """Remove what this step last wrote, and its stamp."""
+        self._remove(self._read()[1])
+        self.stamp.unlink(missing_ok=True)
+
+    def _remove(self, files: dict[str, str]) -> None:
+        # A file that was edited since is the user's, and a stamp cannot reach outside its directory.
+        for name, value in files.items():
+            path = self.out / name
+            if path.is_file() and path.resolve().is_relative_to(self.out.resolve()) and file_digest(path) == value:
+                path.unlink()
+
+    @contextmanager
+    def outputs(self) -> Iterator[Path]:
+        """Yield a directory to write in. On success its files replace those of the step's last run."""
+        with staged_directory(self.out) as stage:
+            yield stage
+            files = {str(path.relative_to(stage)): file_digest(path) for path in stage.rglob("*") if path.is_file()}
+        self._remove({name: value for name, value in self._read()[1].items() if name not in files})
+        write_json(self.stamp, {"key": self.key, "files": dict(sorted(files.items()))})

@@ -1,0 +1,124 @@
+"""Several language models as one score, with their states numbered and their transitions cached.
+
+A character model scores each letter as it comes. Word and subword models can only score a finished
+word, so the character model stands in for them until then: that keeps hypotheses comparable in the
+middle of a word. For a word outside a word model's vocabulary the stand-in stays, and `unknown` is
+charged by the letter. No cost is paid per unknown word, so gluing such words together saves nothing.
+"""
+
+import math
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from pydantic import Field
+
+from prova.errors import InputError
+from prova.lm.query import LanguageModel
+from prova.lm.tokens import WORD_END
+from prova.settings import Settings
+
+PLAIN_LETTER = -2.0  # the stand-in's log-probability of a letter when there is no character model
+END = "</s>"
+
+
+class Weights(Settings):
+    lms: tuple[float, ...] = ()  # one a model
+    letter_bonus: float = 0.0  # word ends count as letters
+    word_bonus: float = 0.0
+    unknown: float = Field(0.0, ge=0)  # for each letter of a word that a word model lacks
+
+    @property
+    def vector(self) -> list[float]:
+        return [*self.lms, self.letter_bonus, self.word_bonus, self.unknown]
+
+    @classmethod
+    def from_vector(cls, vector: Sequence[float]) -> "Weights":
+        *lms, letter_bonus, word_bonus, unknown = (round(float(weight), 4) for weight in vector)
+        return cls(lms=tuple(lms), letter_bonus=letter_bonus, word_bonus=word_bonus, unknown=unknown)
+
+
+class States:
+    """Numbers states in the order they are met, the start being 0."""
+
+    def __init__(self, start: Hashable):
+        self.states: list[Any] = [start]
+        self._numbers = {start: 0}
+
+    def number(self, state: Hashable) -> int:
+        number = self._numbers.setdefault(state, len(self.states))
+        if number == len(self.states):
+            self.states.append(state)
+        return number
+
+
+class Fusion:
+    def __init__(self, lms: Sequence[LanguageModel] = ()):
+        self.lms = list(lms)
+        letter_lms = [lm for lm in lms if lm.unit == "char"]
+        if len(letter_lms) > 1:
+            raise InputError("only one character LM can be fused; give prova lm all their texts to mix them into one")
+        self.letter_lm = letter_lms[0] if letter_lms else None
+        self.word_lms = [lm for lm in lms if lm.unit != "char"]
+        self.forget()
+
+    def forget(self) -> None:
+        """Drop the cached states. Their numbers mean nothing afterwards."""
+        self._letter_states = States(self.letter_lm.start() if self.letter_lm else None)
+        self._word_states = States(tuple(lm.start() for lm in self.word_lms))
+        self._letters: dict[tuple[int, str], tuple[int, float]] = {}
+        self._words: dict[tuple[int, str], tuple[int, list[float]]] = {}
+
+    def cached(self) -> int:
+        return len(self._letters) + len(self._words)
+
+    def split(self, weights: Weights) -> tuple[float, list[float]]:
+        """The weight on the letter scores, stand-in share included, and those on the word models."""
+        pairs = zip(self.lms, weights.lms, strict=True)
+        return sum(weights.lms), [weight for lm, weight in pairs if lm is not self.letter_lm]
+
+    def letters(self, state: int, text: str) -> tuple[int, float]:
+        """The character model's step over `text`, in which a space ends a word, or over END."""
+        if not self.letter_lm:
+            return 0, 0.0 if text == END else PLAIN_LETTER * len(text)
+        if (step := self._letters.get((state, text))) is None:
+            tokens = (END,) if text == END else tuple(text.replace(" ", WORD_END))
+            after, score = self.letter_lm.advance(self._letter_states.states[state], tokens)
+            step = self._letters[state, text] = self._letter_states.number(after), score
+        return step
+
+    def word(self, state: int, word: str) -> tuple[int, list[float]]:
+        """The word models' step over one word or END; NaN from those that do not know it."""
+        if (step := self._words.get((state, word))) is None:
+            pairs = zip(self.word_lms, self._word_states.states[state], strict=True)
+            steps = [lm.advance(s, (END,)) if word == END else lm.word(s, word) for lm, s in pairs]
+            after = self._word_states.number(tuple([s for s, _ in steps]))
+            step = self._words[state, word] = after, [score for _, score in steps]
+        return step
+
+    def terms(self, text: str, finished: bool = True) -> list[float]:
+        """What each of `Weights.vector` multiplies. In an unfinished text the last word may yet grow."""
+        words = text.split()
+        partial = "" if finished or not words else words.pop()
+        spelled, unknown, changes = 0.0, 0, [0.0] * len(self.word_lms)
+        letter_state = word_state = 0
+        for word in [*words, END] if finished else words:
+            letter_state, spelling = self.letters(letter_state, word if word == END else word + " ")
+            word_state, scores = self.word(word_state, word)
+            spelled += spelling
+            for number, score in enumerate(scores):
+                if math.isnan(score):
+                    unknown -= len(word) + 1
+                else:
+                    changes[number] += score - spelling
+        spelled += self.letters(letter_state, partial)[1]
+        by_model = [spelled if lm is self.letter_lm else spelled + changes.pop(0) for lm in self.lms]
+        return [*by_model, sum(map(len, words)) + len(words) + len(partial), len(words), unknown]
+
+    def letter_scores(self, words: list[str]) -> list[float]:
+        """Each word's log-probability per letter, averaged over the models."""
+        scores = [lm.token_scores(words) for lm in self.lms]
+        return [sum(sum(lm[n]) for lm in scores) / max(1, len(scores)) / (len(word) + 1) for n, word in enumerate(words)]
+
+    def score(self, text: str, weights: Weights, finished: bool = True) -> float:
+        """What fusion adds to a text's acoustic score."""
+        return sum(weight * term for weight, term in zip(weights.vector, self.terms(text, finished), strict=True))

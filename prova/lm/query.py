@@ -1,0 +1,69 @@
+"""Querying an n-gram model through KenLM, in natural logs."""
+
+import math
+import shutil
+from functools import cached_property
+from pathlib import Path
+
+import kenlm
+
+from prova.errors import InputError, first_line
+from prova.jobs.atomic import write_json
+from prova.lm.tokens import Tokeniser
+from prova.settings import FORMAT, read_record
+
+LN10 = math.log(10)
+
+
+class LanguageModel:
+    """A directory made by `prova lm`, or any word-level ARPA or KenLM binary file."""
+
+    def __init__(self, path: Path):
+        self.record = {"format": FORMAT, "unit": "word"} if path.is_file() else read_record(path / "lm.json", "prova lm")
+        self.file = path if path.is_file() else path / Path(str(self.record.get("file", "lm.arpa"))).name
+        self.unit = self.record["unit"]
+        for file in (self.file, *([path / "subwords.model"] if self.unit == "subword" else [])):
+            if not file.is_file():
+                raise InputError(f"{file} is missing; copy the whole directory, or make it again with prova lm")
+        self.tokeniser = Tokeniser(self.unit, (path / "subwords.model").read_bytes() if self.unit == "subword" else None)
+
+    @cached_property
+    def model(self) -> kenlm.Model:
+        config = kenlm.Config()
+        config.show_progress = False
+        config.arpa_complain = kenlm.ARPALoadComplain.NONE
+        try:
+            return kenlm.Model(str(self.file), config)
+        except (OSError, UnicodeError) as error:
+            reason = first_line(error).split(" threw ")[-1][:200]
+            raise InputError(f"KenLM cannot load {self.file} ({reason}); give a whole ARPA or binary model") from None
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True)
+        shutil.copyfile(self.file, folder / self.file.name)
+        if self.tokeniser.subwords:
+            (folder / "subwords.model").write_bytes(self.tokeniser.subwords)
+        write_json(folder / "lm.json", self.record | {"file": self.file.name})
+
+    def start(self) -> kenlm.State:
+        state = kenlm.State()
+        self.model.BeginSentenceWrite(state)
+        return state
+
+    def advance(self, state: kenlm.State, tokens: tuple[str, ...]) -> tuple[kenlm.State, float]:
+        total = 0.0
+        for token in tokens:
+            previous, state = state, kenlm.State()
+            total += self.model.BaseScore(previous, token, state)
+        return state, total * LN10
+
+    def word(self, state: kenlm.State, word: str) -> tuple[kenlm.State, float]:
+        """The word's log-probability, or NaN if it is outside a word model's vocabulary."""
+        state, score = self.advance(state, self.tokeniser.word(word))
+        return state, math.nan if self.unit == "word" and word not in self.model else score
+
+    def token_scores(self, words: list[str]) -> list[list[float]]:
+        """The log-probability of each token of each word, in a sentence."""
+        tokens = [self.tokeniser.word(word) for word in words]
+        scores = self.model.full_scores(" ".join(token for word in tokens for token in word), eos=False)
+        return [[next(scores)[0] * LN10 for _ in word] for word in tokens]

@@ -1,0 +1,81 @@
+"""The feature cache: outputs of frozen layers, in files that are written once and never changed.
+
+A file holds a few minutes of speech and appears by an atomic rename. So a killed pass loses only
+its last batch, and jobs can share the cache, on any file system, without locks.
+"""
+
+import os
+import uuid
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+from prova.errors import InputError
+from prova.jobs.atomic import staged_file
+
+DEFAULT_LIMIT_GB = 50.0
+
+
+def cache_root() -> Path:
+    return Path(os.environ.get("PROVA_CACHE") or Path.home() / ".cache" / "prova") / "features-v1"
+
+
+def limit_bytes() -> int:
+    value = os.environ.get("PROVA_CACHE_GB") or DEFAULT_LIMIT_GB
+    try:
+        return int(float(value) * 1e9)
+    except ValueError:
+        raise InputError(f"PROVA_CACHE_GB is '{value}'; set it to a number of gigabytes") from None
+
+
+class FeatureStore:
+    """Tensors by key, for one checkpoint, depth and precision."""
+
+    def __init__(self, name: str):
+        self.folder = cache_root() / name
+        self.files: dict[str, Path] = {}
+        self._used: set[Path] = set()
+        for file in sorted(self.folder.glob("*.safetensors")):
+            with suppress(SafetensorError, OSError), safe_open(file, "pt") as tensors:
+                self.files.update(dict.fromkeys(tensors.keys(), file))
+
+    def __contains__(self, key: str) -> bool:
+        return key in self.files
+
+    def get(self, key: str) -> Tensor | None:
+        """None if the key was never stored, or its file has since been evicted or damaged."""
+        if file := self.files.get(key):
+            with suppress(SafetensorError, OSError), safe_open(file, "pt") as tensors:
+                if file not in self._used:
+                    self._used.add(file)
+                    with suppress(OSError):  # another user's file can be read but not touched
+                        os.utime(file)
+                found: Tensor = tensors.get_tensor(key).clone()
+                return found
+        return None
+
+    def put(self, tensors: Mapping[str, Tensor]) -> None:
+        file = self.folder / f"{uuid.uuid4().hex}.safetensors"
+        with staged_file(file) as staged:
+            save_file(dict(tensors), staged)
+        self.files.update(dict.fromkeys(tensors, file))
+        _evict()
+
+
+def _evict() -> None:
+    """Delete the least recently used files until the cache is within its limit."""
+    files = []
+    for file in cache_root().glob("*/*.safetensors"):
+        with suppress(FileNotFoundError):
+            status = file.stat()
+            files.append((status.st_mtime_ns, status.st_size, file))
+    excess = sum(size for _, size, _ in files) - limit_bytes()
+    for _, size, file in sorted(files):
+        if excess <= 0:
+            break
+        file.unlink(missing_ok=True)
+        excess -= size

@@ -1,0 +1,79 @@
+"""Finding a Hugging Face checkpoint, by name or folder, and loading parts of it."""
+
+import hashlib
+import json
+import logging
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from prova.errors import InputError, first_line
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    name: str  # a hub name, or an absolute path
+    revision: str  # the hub's commit, or a digest of the folder's weights
+    config: dict[str, Any]
+
+    @property
+    def model_type(self) -> str:
+        return str(self.config.get("model_type"))
+
+    def load(self, loader: Any, **options: Any) -> Any:
+        """`loader.from_pretrained`, pinned to this revision. It never runs code from the checkpoint."""
+        import transformers
+
+        # Loading only the lower layers makes transformers list every weight it left out.
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        if not Path(self.name).is_absolute():
+            options["revision"] = self.revision
+        try:
+            return loader.from_pretrained(self.name, trust_remote_code=False, **options)
+        except Exception as error:  # each file format fails with an exception of its own
+            raise InputError(f"cannot load {self.name} ({first_line(error)}); check the model's files") from None
+
+
+@cache
+def find_checkpoint(name: str, revision: str | None = None) -> Checkpoint:
+    folder = Path(name).absolute()
+    if (folder / "config.json").is_file():
+        found = Checkpoint(str(folder), _weights_digest(folder), _read_config(folder / "config.json"))
+        if revision not in (None, found.revision):
+            raise InputError(f"the weights in {folder} are not those this model was trained on; restore them")
+        return found
+    if folder.exists() or name.startswith((".", "/")):
+        raise InputError(f"{name} is not a model: it holds neither prova's model.json nor a config.json; check the path")
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    try:
+        cached = try_to_load_from_cache(name, "config.json", revision=revision)
+        file = Path(cached if isinstance(cached, str) else hf_hub_download(name, "config.json", revision=revision))
+    except Exception as error:  # the hub client raises HTTP, validation and file errors alike
+        raise InputError(
+            f"unknown model '{name}': it is not a folder here, and Hugging Face did not serve it "
+            f"({first_line(error)}); check the name and the network"
+        ) from None
+    return Checkpoint(name, file.parent.name, _read_config(file))
+
+
+def _read_config(file: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(file.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{file} is not a model configuration ({first_line(error)}); download it again") from None
+
+
+def _weights_digest(folder: Path) -> str:
+    """Samples each weight file throughout, since hashing gigabytes would slow every command."""
+    digest = hashlib.sha256()
+    for path in sorted([*folder.glob("*.safetensors"), *folder.glob("*.bin")]):
+        size = path.stat().st_size
+        with path.open("rb") as file:
+            for offset in range(0, size, max(1, size // 512)):
+                file.seek(offset)
+                digest.update(file.read(4096))
+    return digest.hexdigest()[:40]

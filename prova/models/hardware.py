@@ -1,0 +1,36 @@
+"""The device and precision that suit this machine."""
+
+import os
+from functools import cache
+
+import torch
+
+from prova.errors import InputError
+
+PRECISIONS = {"bf16": torch.bfloat16, "fp32": torch.float32}
+
+
+@cache
+def device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def precision() -> str:
+    """bf16 only where it is done in hardware: emulated, it is hundreds of times slower than fp32."""
+    if chosen := os.environ.get("PROVA_PRECISION"):
+        if chosen not in PRECISIONS:
+            raise InputError(f"PROVA_PRECISION is '{chosen}'; set it to bf16 or fp32, or unset it")
+        return chosen
+    if device().type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
+    return "bf16" if native else "fp32"
+
+
+def dtype() -> torch.dtype:
+    return PRECISIONS[precision()]
+
+
+def autocast() -> torch.autocast:
+    return torch.autocast(device().type, torch.bfloat16, enabled=precision() == "bf16")

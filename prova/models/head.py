@@ -1,0 +1,43 @@
+"""The CTC head."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from prova.models.settings import HeadSettings
+
+
+class _Block(nn.Module):
+    def __init__(self, settings: HeadSettings):
+        super().__init__()
+        width = settings.width
+        self.mix = nn.Conv1d(width, width, settings.kernel | 1, padding=settings.kernel // 2, groups=width)
+        self.norm = nn.LayerNorm(width)
+        self.up, self.down = nn.Linear(width, 2 * width), nn.Linear(2 * width, width)
+        self.dropout = settings.dropout
+
+    def forward(self, hidden: Tensor, valid: Tensor) -> Tensor:
+        mixed = self.mix((hidden * valid).transpose(1, 2)).transpose(1, 2)
+        change = self.down(F.gelu(self.up(self.norm(mixed))))
+        if self.training:
+            # Whole channels are dropped: drawing a number for every frame would cost as much as the block.
+            change = change * F.dropout(torch.ones_like(change[:, :1]), self.dropout)
+        output: Tensor = hidden + change
+        return output
+
+
+class CtcHead(nn.Module):
+    def __init__(self, inputs: int, units: int, settings: HeadSettings):
+        super().__init__()
+        self.project = nn.Linear(inputs, settings.width)
+        self.blocks = nn.ModuleList(_Block(settings) for _ in range(settings.blocks))
+        self.norm = nn.LayerNorm(settings.width)
+        self.output = nn.Linear(settings.width, units)
+
+    def forward(self, features: Tensor, valid: Tensor) -> Tensor:
+        """[batch, frames, inputs] to log-probabilities [batch, frames, units]. Padding changes nothing."""
+        hidden = F.gelu(self.project(features))
+        mask = valid[..., None].to(hidden.dtype)
+        for block in self.blocks:
+            hidden = block(hidden, mask)
+        return F.log_softmax(self.output(self.norm(hidden)).float(), dim=-1)

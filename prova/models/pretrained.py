@@ -1,0 +1,76 @@
+"""Hugging Face CTC checkpoints, used as they are: wav2vec2, MMS, w2v-BERT, Omnilingual and their like."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from prova.corpus.audio import SAMPLE_RATE, Clip, is_silent
+from prova.errors import InputError
+from prova.models import hardware
+from prova.models.backbones import SHORTEST_SAMPLES
+from prova.models.checkpoint import Checkpoint
+from prova.text.profile import UNDETERMINED, Profile
+from prova.text.units import BLANK, Units
+
+
+class PretrainedCtc:
+    """The checkpoint's vocabulary is folded by the profile: cases merge, and punctuation ends a word."""
+
+    def __init__(self, checkpoint: Checkpoint, profile: Profile, language: Sequence[str]):
+        from transformers import AutoFeatureExtractor, AutoModelForCTC, AutoTokenizer
+
+        if not any(name.endswith("ForCTC") for name in checkpoint.config.get("architectures") or ()):
+            raise InputError(
+                f"{checkpoint.name} has no trained CTC head and is not Whisper, so it cannot transcribe; "
+                "train on it first with prova train"
+            )
+        self.extractor, tokenizer = checkpoint.load(AutoFeatureExtractor), checkpoint.load(AutoTokenizer)
+        options = {}
+        self.language = None
+        vocabularies = getattr(tokenizer, "vocab", {})
+        if checkpoint.config.get("adapter_attn_dim") and isinstance(next(iter(vocabularies.values())), dict):
+            self.language = next((code for code in language if code in vocabularies), None)
+            if self.language is None:
+                asked = "no language was given" if language[0] == UNDETERMINED else f"none is for '{language[0]}'"
+                raise InputError(
+                    f"{checkpoint.name} has an adapter for each language, and {asked}; "
+                    "pass --language with the ISO 639-3 code of one"
+                )
+            tokenizer.set_target_lang(self.language)
+            options = {"target_lang": self.language, "ignore_mismatched_sizes": True}
+        self.model = checkpoint.load(AutoModelForCTC, dtype=hardware.dtype(), **options).to(hardware.device()).eval()
+
+        config = self.model.config
+        silent = {getattr(config, "blank_token_id", config.pad_token_id), *tokenizer.all_special_ids}
+        delimiters = (getattr(tokenizer, "word_delimiter_token", None), "\u2581", " ")
+        symbols = []
+        for number, token in enumerate(tokenizer.convert_ids_to_tokens(list(range(config.vocab_size)))):
+            if token is not None and token in delimiters:
+                symbols.append(" ")
+            elif token is None or number in silent or (len(token) > 2 and token[0] in "<["):
+                symbols.append("")
+            elif token.startswith("\u2581"):
+                raise InputError(f"{checkpoint.name} has a word-piece vocabulary; use a CTC model over characters")
+            else:
+                symbols.append(_inside_word(token, profile))
+        self.units = Units(sorted(set(symbols) - {"", " "}))
+        self._unit_of = torch.tensor([self.units.index.get(symbol, BLANK) for symbol in symbols])
+
+    def posteriors(self, clip: Clip) -> np.ndarray:
+        """[frames, units] log-probabilities. Clips go one by one: padding would change a group-norm model's output."""
+        samples = clip.load()
+        if is_silent(samples):
+            return np.zeros((0, len(self.units)), np.float32)
+        samples = np.pad(samples, (0, max(0, SHORTEST_SAMPLES - len(samples))))
+        inputs = self.extractor(samples, sampling_rate=SAMPLE_RATE, return_tensors="pt")
+        with torch.no_grad():
+            logits = self.model(**inputs.to(self.model.device, self.model.dtype)).logits[0]
+        probabilities = logits.float().softmax(dim=-1).cpu()
+        folded = probabilities.new_zeros(len(logits), len(self.units)).index_add_(1, self._unit_of, probabilities)
+        return folded.clamp(min=1e-30).log().numpy()
+
+
+def _inside_word(token: str, profile: Profile) -> str:
+    """What normalisation makes of a token between two letters; digits serve, as marks do not compose with them."""
+    return " " if (folded := profile.normalise(f"0{token}0")[1:-1]).isspace() else folded.replace(" ", "")

@@ -1,0 +1,44 @@
+"""What a model is made of."""
+
+from typing import Literal, Self
+
+from pydantic import Field, NonNegativeInt, model_validator
+
+from prova.settings import Settings
+
+
+class HeadSettings(Settings):
+    """The CTC head: a projection, then residual convolution blocks."""
+
+    width: int = Field(256, ge=1, le=4096)
+    blocks: int = Field(1, ge=0, le=48)
+    kernel: int = Field(5, ge=1, le=255)
+    dropout: float = Field(0.1, ge=0, lt=1)
+
+
+class LoraSettings(Settings):
+    rank: int = Field(16, ge=1, le=1024)
+    alpha: float = Field(32, gt=0)
+    dropout: float = Field(0.1, ge=0, lt=1)
+
+
+class ModelSettings(Settings):
+    backbone: str = "facebook/w2v-bert-2.0"
+    revision: str | None = None  # filled in when a model is made
+    objective: Literal["ctc", "attention"] = "ctc"
+    layers: tuple[NonNegativeInt, ...] | None = None  # whose outputs the head reads; higher layers are dropped
+    cut: NonNegativeInt | None = None  # how many layers are frozen; those above get LoRA
+    cache: bool = True  # whether the frozen layers' output is stored
+    padded: bool | None = None  # whether Whisper hears 30 s whatever the clip's length
+    language: str | None = None  # MMS's adapter, or Whisper's language token
+    ctc_weight: float = Field(0.0, ge=0, lt=1)  # of a joint CTC loss beside the attention decoder's
+    head: HeadSettings = HeadSettings()
+    lora: LoraSettings | None = LoraSettings()
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if self.layers is not None and (not self.layers or self.objective == "attention"):
+            raise ValueError("`layers` lists one or more layers, and only for the ctc objective")
+        if self.ctc_weight and self.objective == "ctc":
+            raise ValueError("`ctc_weight` is for the attention objective; remove it")
+        return self

@@ -1,0 +1,118 @@
+"""Whisper's decoder and tokens.
+
+The layers are transformers' own, but prova steps through them itself, so that all the hypotheses
+of an utterance attend to one copy of its audio, of any length.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from prova.models.checkpoint import Checkpoint
+
+KeysValues = tuple[Tensor, Tensor]
+
+
+class WhisperTokens:
+    def __init__(self, checkpoint: Checkpoint):
+        from transformers import AutoTokenizer, GenerationConfig
+
+        self.tokenizer = checkpoint.load(AutoTokenizer)
+        self.generation = generation = checkpoint.load(GenerationConfig)
+        self.start, self.end = checkpoint.config["decoder_start_token_id"], self.tokenizer.eos_token_id
+        self.limit: int = checkpoint.config["max_target_positions"]
+        self.no_timestamps: int = self.tokenizer.convert_tokens_to_ids("<|notimestamps|>")
+        self.no_speech = self.no_timestamps - 1
+        names = getattr(generation, "lang_to_id", None) or {}
+        self.languages: dict[str, int] = {name.strip("<|>"): token for name, token in names.items()}
+
+    def language(self, codes: Sequence[str]) -> str | None:
+        return next((code for code in codes if code in self.languages), None)
+
+    def prompt(self, language: str | None) -> list[int]:
+        if not self.languages:  # an English-only checkpoint
+            return [self.start, self.no_timestamps]
+        chosen = [self.languages[language]] if language else []
+        return [self.start, *chosen, self.generation.task_to_id["transcribe"], self.no_timestamps]
+
+    def encode(self, text: str) -> list[int]:
+        """The tokens of `text`, and the end token."""
+        tokens = self.tokenizer.encode(f" {text}", add_special_tokens=False) if text else []
+        return [*tokens, self.end]
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return str(self.tokenizer.backend_tokenizer.decode(list(tokens), skip_special_tokens=True))
+
+
+@dataclass
+class Memory:
+    """What the decoder attends to: each layer's keys and values of the audio, and of the tokens so far."""
+
+    audio: list[KeysValues]  # [utterances, heads, frames, size]
+    valid: Tensor  # [utterances, frames]
+    past: list[KeysValues] = field(default_factory=list)  # [utterances * hypotheses, heads, tokens, size]
+
+    def keep(self, rows: Tensor, utterances: Tensor | None = None) -> None:
+        """Continue from these hypotheses, which belong to these utterances (by default, all)."""
+        self.past = [(keys[rows], values[rows]) for keys, values in self.past]
+        if utterances is not None:
+            self.audio = [(keys[utterances], values[utterances]) for keys, values in self.audio]
+            self.valid = self.valid[utterances]
+
+
+class WhisperDecoder(nn.Module):
+    def __init__(self, checkpoint: Checkpoint):
+        from transformers import WhisperModel
+
+        super().__init__()
+        model = checkpoint.load(WhisperModel, dtype=torch.float32, encoder_layers=0).requires_grad_(False)
+        self.audio_norm = model.encoder.layer_norm
+        self.embed, self.positions = model.decoder.embed_tokens, model.decoder.embed_positions
+        self.layers: Any = model.decoder.layers
+        self.norm = model.decoder.layer_norm
+        self.heads: int = checkpoint.config["decoder_attention_heads"]
+
+    def _split(self, hidden: Tensor) -> Tensor:
+        return hidden.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+
+    def remember(self, encoded: Tensor, valid: Tensor) -> Memory:
+        audio = self.audio_norm(encoded)
+        attentions = [layer.encoder_attn for layer in self.layers]
+        pairs = [(self._split(a.k_proj(audio)).contiguous(), self._split(a.v_proj(audio)).contiguous()) for a in attentions]
+        return Memory(pairs, valid)
+
+    def forward(self, tokens: Tensor, memory: Memory, queries: list[Tensor] | None = None) -> Tensor:
+        """Hidden states for [utterances * hypotheses, length] tokens: whole prefixes at first, then one at a time.
+
+        `queries` collects each layer's queries of the audio.
+        """
+        past, memory.past = memory.past, []
+        done = past[0][0].shape[2] if past else 0
+        hidden = self.embed(tokens) + self.positions.weight[done : done + tokens.shape[1]]
+        mask = None if memory.valid.all() else memory.valid[:, None, None, :]
+        for number, layer in enumerate(self.layers):
+            own, normed = layer.self_attn, layer.self_attn_layer_norm(hidden)
+            query, keys, values = (self._split(project(normed)) for project in (own.q_proj, own.k_proj, own.v_proj))
+            if past:
+                keys, values = torch.cat([past[number][0], keys], 2), torch.cat([past[number][1], values], 2)
+            memory.past.append((keys, values))
+            attended = F.scaled_dot_product_attention(query, keys, values, is_causal=not past)
+            hidden = hidden + own.out_proj(attended.transpose(1, 2).flatten(2))
+
+            query = layer.encoder_attn.q_proj(layer.encoder_attn_layer_norm(hidden))
+            query = self._split(query.reshape(len(memory.valid), -1, query.shape[-1]))
+            if queries is not None:
+                queries.append(query)
+            attended = F.scaled_dot_product_attention(query, *memory.audio[number], attn_mask=mask)
+            hidden = hidden + layer.encoder_attn.out_proj(attended.transpose(1, 2).reshape(hidden.shape))
+
+            hidden = hidden + layer.fc2(layer.activation_fn(layer.fc1(layer.final_layer_norm(hidden))))
+        output: Tensor = self.norm(hidden)
+        return output
+
+    def log_probabilities(self, hidden: Tensor) -> Tensor:
+        return F.log_softmax(F.linear(hidden, self.embed.weight).float(), dim=-1)

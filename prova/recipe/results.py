@@ -1,0 +1,1 @@
+def write_results(recipe, out): pass

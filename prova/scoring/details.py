@@ -1,0 +1,60 @@
+"""The files behind a score: alignments, the commonest errors, and sclite's trn."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+
+from prova.jobs.atomic import staged_directory, write_json, write_lines
+from prova.scoring.errors import Pair
+from prova.scoring.score import Score
+
+SCLITE_SYNTAX = re.compile(r"[{}()/@;*%\\]")
+
+
+def write_details(score: Score, out: Path) -> None:
+    with staged_directory(out) as stage:
+        write_lines(stage / "wer", [*score.lines(), *speaker_lines(score)])
+        write_json(stage / "score.json", score.record())
+        write_lines(stage / "errors.txt", error_report(score))
+        write_lines(stage / "ref.trn", trn_lines(score, score.references))
+        write_lines(stage / "hyp.trn", trn_lines(score, score.hypotheses))
+
+
+def speaker_lines(score: Score) -> list[str]:
+    return [f"speaker {speaker}: {counts.line().lstrip('%')}" for speaker, counts in score.by_speaker.items()]
+
+
+def error_report(score: Score) -> Iterator[str]:
+    """In icefall's layout."""
+    yield score.wer.line()
+    yield "\nPER-UTT DETAILS: corr or (ref->hyp)"
+    yield from (f"{key}:\t{_marked(pairs)}" for key, pairs in score.alignments.items())
+    edits = Counter(pair for pairs in score.alignments.values() for pair in pairs if pair[0] != pair[1]).most_common()
+    yield "\nSUBSTITUTIONS: count ref -> hyp"
+    yield from (f"{count}   {said} -> {heard}" for (said, heard), count in edits if said and heard)
+    yield "\nDELETIONS: count ref"
+    yield from (f"{count}   {said}" for (said, heard), count in edits if not heard)
+    yield "\nINSERTIONS: count hyp"
+    yield from (f"{count}   {heard}" for (said, heard), count in edits if not said)
+
+
+def _marked(pairs: list[Pair]) -> str:
+    parts = []
+    for right, run in groupby(pairs, lambda pair: pair[0] == pair[1]):
+        said, heard = (" ".join(filter(None, side)) or "*" for side in zip(*run, strict=True))
+        parts.append(said if right else f"({said}->{heard})")
+    return " ".join(parts)
+
+
+def trn_lines(score: Score, texts: dict[str, list[str]]) -> Iterator[str]:
+    """sclite's syntax is percent-encoded, as are `-` and `_` in a speaker, which would end its name."""
+
+    def encoded(match: re.Match[str]) -> str:
+        return f"%{ord(match[0]):02X}"
+
+    for key, words in texts.items():
+        speaker = re.sub(r"[-_\s]", encoded, SCLITE_SYNTAX.sub(encoded, score.speakers.get(key, key)))
+        text = SCLITE_SYNTAX.sub(encoded, " ".join(words))
+        yield f"{text} ({speaker}-{SCLITE_SYNTAX.sub(encoded, key)})".lstrip()

@@ -1,0 +1,109 @@
+"""Scoring one system's transcripts against the references."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from prova.errors import InputError
+from prova.scoring.errors import ErrorCounts, Pair, align, count_edits
+from prova.text.files import read_table
+
+Mode = Literal["strict", "all", "present"]
+
+
+@dataclass(frozen=True)
+class Score:
+    references: dict[str, list[str]]
+    hypotheses: dict[str, list[str]]  # with the same keys
+    speakers: Mapping[str, str]  # may be empty
+    missing: int = 0
+
+    @cached_property
+    def words(self) -> dict[str, ErrorCounts]:
+        return {key: count_edits(words, self.hypotheses[key]) for key, words in self.references.items()}
+
+    @cached_property
+    def wer(self) -> ErrorCounts:
+        return ErrorCounts.total(self.words.values())
+
+    @cached_property
+    def cer(self) -> ErrorCounts:
+        """Over code points, with one space between words."""
+        pairs = self.references.items()
+        return ErrorCounts.total(count_edits(" ".join(words), " ".join(self.hypotheses[key])) for key, words in pairs)
+
+    @cached_property
+    def alignments(self) -> dict[str, list[Pair]]:
+        return {key: align(words, self.hypotheses[key]) for key, words in self.references.items()}
+
+    @property
+    def by_speaker(self) -> dict[str, ErrorCounts]:
+        groups = defaultdict(list)
+        for key, counts in self.words.items() if self.speakers else ():
+            groups[self.speakers[key]].append(counts)
+        return {speaker: ErrorCounts.total(groups[speaker]) for speaker in sorted(groups)}
+
+    @property
+    def wrong_sentences(self) -> int:
+        return sum(counts.errors > 0 for counts in self.words.values())
+
+    def lines(self) -> list[str]:
+        wrong, total = self.wrong_sentences, len(self.words)
+        return [
+            self.wer.line() + (" [PARTIAL]" if self.missing else ""),
+            f"%SER {100 * wrong / total:.2f} [ {wrong} / {total} ]",
+            f"Scored {total} sentences, {self.missing} not present in hyp.",
+            self.cer.line("CER"),
+        ]
+
+    def record(self) -> dict[str, Any]:
+        def plain(counts: ErrorCounts) -> dict[str, Any]:
+            return {"rate": counts.rate, "errors": counts.errors, **asdict(counts)}
+
+        return {
+            "wer": plain(self.wer),
+            "cer": plain(self.cer),
+            "sentences": len(self.words),
+            "wrong_sentences": self.wrong_sentences,
+            "missing": self.missing,
+            "speakers": {speaker: plain(counts) for speaker, counts in self.by_speaker.items()},
+        }
+
+
+def score_files(
+    ref: Path, hyp: Path, mode: Mode = "strict", language: str | None = None, utt2spk: Path | None = None
+) -> Score:
+    """Each path is a Kaldi text file, or a directory that holds one called `text`.
+
+    Words are compared as written, unless `language` names a profile to normalise both sides with.
+    """
+    if utt2spk is None and (ref / "utt2spk").is_file():
+        utt2spk = ref / "utt2spk"
+    ref, hyp = (path / "text" if path.is_dir() else path for path in (ref, hyp))
+    references, hypotheses = read_table(ref), read_table(hyp)
+    missing, extra = sorted(references.keys() - hypotheses.keys()), sorted(hypotheses.keys() - references.keys())
+    if not references:
+        raise InputError(f"{ref} is empty; give one line for each utterance: its id, then its words")
+    if len(missing) == len(references):
+        raise InputError(f"{hyp} has none of the ids in {ref} (first: {missing[0]}); check that they are for the same data")
+    if mode == "strict" and missing:
+        raise InputError(
+            f"{hyp} has no line for {len(missing)} of {len(references)} utterances (first: {missing[0]}); "
+            "check that decoding finished, or pass --mode all or --mode present"
+        )
+    if mode == "strict" and extra:
+        raise InputError(f"{ref} has no line for {len(extra)} ids in {hyp} (first: {extra[0]}); add them, or pass --mode present")
+    keys = sorted(key for key in references if mode != "present" or key in hypotheses)
+    speakers = read_table(utt2spk) if utt2spk else {}
+    if utt2spk and (unknown := [key for key in keys if not speakers.get(key)]):
+        raise InputError(f"{utt2spk} gives no speaker for {len(unknown)} utterances (first: {unknown[0]}); add them")
+    if language:
+        from prova.text.profile import load_profile
+
+        normalise = load_profile(language).normalise
+        references, hypotheses = ({key: normalise(text) for key, text in t.items()} for t in (references, hypotheses))
+    said, heard = ({key: table.get(key, "").split() for key in keys} for table in (references, hypotheses))
+    return Score(said, heard, speakers, len(missing))

@@ -1,0 +1,108 @@
+"""Intervals for a WER, and tests of the difference between two systems on the same utterances."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from prova.errors import InputError
+from prova.scoring.errors import Pair
+from prova.scoring.score import Score
+
+Resample = Literal["utterance", "speaker"]
+DRAWS = 10_000
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`difference` is the second system's WER minus the first's. The p-values are two-sided."""
+
+    difference: float
+    interval: tuple[float, float]
+    bootstrap_p: float
+    mapsswe_p: float
+    wilcoxon_p: float
+
+
+def _counts(score: Score, by: Resample) -> np.ndarray:
+    """[groups, 2]: errors and reference words."""
+    if by == "speaker" and len(score.by_speaker) < 2:
+        raise InputError("resampling speakers needs two or more of them; pass --utt2spk, or resample utterances")
+    if not score.wer.length:
+        raise InputError("the references hold no words, so the WER and its interval are undefined")
+    groups = score.by_speaker if by == "speaker" else score.words
+    return np.array([(counts.errors, counts.length) for counts in groups.values()])
+
+
+def _resampled_rates(counts: np.ndarray) -> np.ndarray:
+    """The pooled rate of each seeded draw. Drawing how often each distinct row occurs keeps large sets quick."""
+    rows, times = np.unique(counts, axis=0, return_counts=True)
+    random = np.random.default_rng(0)
+    sums = np.concatenate([random.multinomial(len(counts), times / len(counts), 1000) @ rows for _ in range(DRAWS // 1000)])
+    errors, words = sums[sums[:, 1] > 0].T
+    rates: np.ndarray = 100 * errors / words
+    return rates
+
+
+def _central(rates: np.ndarray) -> tuple[float, float]:
+    low, high = np.percentile(rates, [2.5, 97.5])
+    return float(low), float(high)
+
+
+def interval(score: Score, by: Resample = "utterance") -> tuple[float, float]:
+    """The 95% percentile bootstrap interval of the WER."""
+    return _central(_resampled_rates(_counts(score, by)))
+
+
+def compare(first: Score, second: Score, by: Resample = "utterance", comparisons: int = 1) -> Comparison:
+    """The p-values carry Bonferroni's correction for that many `comparisons`."""
+    from scipy.stats import wilcoxon
+
+    if first.references != second.references:
+        raise InputError("systems can only be compared on the same utterances; pass --mode all")
+    a, b = _counts(first, by), _counts(second, by)
+    gaps, words = b[:, 0] - a[:, 0], a[:, 1]
+    drawn = _resampled_rates(np.column_stack([gaps, words]))
+    bootstrap = 2 * (1 + min((drawn <= 0).sum(), (drawn >= 0).sum())) / (1 + len(drawn))
+    # Speakers are ranked by their rates, as in sc_stats; utterances, many of them short, by their counts.
+    signed = gaps / np.maximum(words, 1) if by == "speaker" else gaps
+    ranked = wilcoxon(signed).pvalue if signed.any() else 1.0
+    corrected = [min(1.0, float(p) * comparisons) for p in (bootstrap, mapsswe(first, second)[1], ranked)]
+    return Comparison(float(100 * gaps.sum() / words.sum()), _central(drawn), *corrected)
+
+
+def mapsswe(first: Score, second: Score) -> tuple[float, float]:
+    """NIST's matched-pairs sentence-segment word error test: z and p."""
+    gaps = [gap for key, pairs in first.alignments.items() for gap in _segment_gaps(pairs, second.alignments[key])]
+    spread = float(np.std(gaps, ddof=1)) if len(gaps) > 1 else 0.0
+    z = float(np.mean(gaps)) * math.sqrt(len(gaps)) / spread if spread else 0.0
+    return z, math.erfc(abs(z) / math.sqrt(2))
+
+
+def _errors_by_slot(pairs: Sequence[Pair]) -> list[int]:
+    """Even slots count the insertions between reference words; odd slots are the words."""
+    slots = [0]
+    for said, heard in pairs:
+        if said is None:
+            slots[-1] += 1
+        else:
+            slots += [said != heard, 0]
+    return slots
+
+
+def _segment_gaps(first: Sequence[Pair], second: Sequence[Pair]) -> Iterator[int]:
+    """The difference in errors in each segment. Two adjacent words that both systems got right end one."""
+    gap: int | None = None
+    right = 0
+    for slot, (a, b) in enumerate(zip(_errors_by_slot(first), _errors_by_slot(second), strict=True)):
+        if a or b:
+            gap, right = (gap or 0) + a - b, 0
+        elif slot % 2:
+            right += 1
+            if right == 2 and gap is not None:
+                yield gap
+                gap = None
+    if gap is not None:
+        yield gap

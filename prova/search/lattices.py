@@ -1,0 +1,145 @@
+"""N-best lists on disk, as k2 lattices.
+
+A directory holds numbered parts. Part N is `N.pt.gz` (k2's FsaVec dictionary), `N.ids` (one
+utterance a line, in the FSAs' order), `N.words` (the symbol table) and `N.json` (where it came from).
+Each FSA is a tree of words whose final arcs carry the hypotheses' scores.
+"""
+
+import gzip
+import io
+import pickle
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import astuple, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from prova.errors import InputError
+from prova.jobs.atomic import write_json, write_lines
+from prova.search.hypotheses import Hypothesis, NBest, Word
+from prova.settings import FORMAT, read_record
+from prova.text.files import read_lines
+
+FINAL = -1
+UNTIMED = Word(0.0, 0.0, 0.0)
+ATTRIBUTES = ("lm_scores", "start_times", "end_times", "word_scores", "word_lm_scores")  # all but the first: best path only
+
+
+def part_name(number: int) -> str:
+    return f"{number:05d}"
+
+
+def write_part(folder: Path, number: int, lists: Mapping[str, NBest], **origin: Any) -> None:
+    symbols: dict[str, int] = {}
+    fsas = [_tree(nbest, symbols) for nbest in lists.values()]
+    table = np.array([arc for arcs in fsas for arc in arcs], np.float64)
+    arcs = np.column_stack([table[:, :3].astype(np.int32), table[:, 3].astype(np.float32).view(np.int32)])
+    states = np.cumsum([0, *(1 + max(arc[1] for arc in fsa) for fsa in fsas)])
+    header = [len(fsas), 0, *states, *np.cumsum([0, *map(len, fsas)])]
+    contents = {"arcs": torch.from_numpy(np.concatenate([np.array(header, np.int32), arcs.ravel()]))}
+    contents |= {name: torch.tensor(table[:, 4 + n], dtype=torch.float32) for n, name in enumerate(ATTRIBUTES)}
+    buffer, stem = io.BytesIO(), folder / part_name(number)
+    torch.save(contents, buffer)
+    stem.with_suffix(".pt.gz").write_bytes(gzip.compress(buffer.getvalue(), 6, mtime=0))
+    write_lines(stem.with_suffix(".ids"), lists)
+    write_lines(stem.with_suffix(".words"), ["<eps> 0", *(f"{word} {label}" for word, label in symbols.items())])
+    write_json(stem.with_suffix(".json"), {"format": FORMAT, **origin})
+
+
+def _tree(nbest: NBest, symbols: dict[str, int]) -> list[tuple[Any, ...]]:
+    """Arcs as (source, destination, label, score, *ATTRIBUTES), ordered by source."""
+    children: dict[tuple[int, int], int] = {}
+    arcs: list[tuple[Any, ...]] = []
+    ends = []
+    for rank, hypothesis in enumerate(nbest.hypotheses):
+        state = 0
+        for position, word in enumerate(hypothesis.text.split()):
+            label = symbols.setdefault(word, len(symbols) + 1)
+            if (state, label) not in children:
+                children[state, label] = len(children) + 1
+                timed = nbest.words[position] if rank == 0 else UNTIMED
+                arcs.append((state, len(children), label, 0.0, 0.0, *astuple(timed)))
+            state = children[state, label]
+        ends.append(state)
+    pairs = zip(ends, nbest.hypotheses, strict=True)
+    arcs += [(state, len(children) + 1, FINAL, h.score, h.lm, *astuple(UNTIMED)) for state, h in pairs]
+    return sorted(arcs, key=lambda arc: arc[0])
+
+
+@dataclass(frozen=True)
+class Part:
+    ids: list[str]
+    words: list[str]  # by label
+    tensors: dict[str, Tensor]
+
+    def fsas(self) -> Any:
+        """The part as a `k2.Fsa` vector, which needs k2."""
+        try:
+            import k2
+        except ImportError:
+            raise InputError("k2 is not installed; install prova's k2 extra, or read the n-best lists") from None
+        return k2.Fsa.from_dict(self.tensors)
+
+    def lists(self) -> Iterator[tuple[str, NBest]]:
+        flat, count = self.tensors["arcs"].numpy(), len(self.ids)
+        bounds, arcs = flat[3 + count : 4 + 2 * count].tolist(), flat[4 + 2 * count :].reshape(-1, 4)
+        columns = [*arcs[:, :3].T.tolist(), arcs[:, 3].copy().view(np.float32).tolist()]
+        rows = list(zip(*columns, *(self.tensors[name].tolist() for name in ATTRIBUTES), strict=True))
+        for key, first, last in zip(self.ids, bounds[:-1], bounds[1:], strict=True):
+            texts, entering, ends = {0: ""}, {}, []
+            for source, target, label, score, lm, *timing in rows[first:last]:
+                if label == FINAL:
+                    ends.append((-score, source, Hypothesis(texts[source].lstrip(), score - lm, lm)))
+                else:
+                    texts[target], entering[target] = f"{texts[source]} {self.words[label]}", (source, timing)
+            ends.sort(key=lambda end: end[:2])  # the best path's states are numbered first, which settles ties
+            state, words = ends[0][1], []
+            while state:
+                state, timing = entering[state]
+                words.append(Word(*timing))
+            yield key, NBest(tuple(hypothesis for *_, hypothesis in ends), tuple(reversed(words)))
+
+
+class Lattices:
+    """A directory written by `prova teach`. Iterating gives (utterance id, n-best list), a part at a time."""
+
+    def __init__(self, path: Path | str):
+        self.path = path = Path(path)
+        first = next(iter(sorted(path.glob("[0-9]*.json"))), None)
+        if first is None:
+            raise InputError(f"{path} holds no lattices; make them with prova teach")
+        self.origin = read_record(first, "prova teach")
+        self.stems = [path / part_name(number) for number in range(self.origin["parts"])]
+        self.records = []
+        for stem in self.stems:
+            record = stem.with_suffix(".json")
+            self.records.append(read_record(record, "prova teach") if record.is_file() else {})
+            if self.records[-1].get("run") != self.origin["run"]:
+                raise InputError(f"{path} is incomplete: part {stem.name} is missing or stale; run every shard of prova teach")
+
+    @property
+    def files(self) -> list[Path]:
+        return [stem.with_suffix(suffix) for stem in self.stems for suffix in (".pt.gz", ".ids", ".words")]
+
+    def parts(self) -> Iterator[Part]:
+        for stem in self.stems:
+            file = stem.with_suffix(".pt.gz")
+            ids = list(read_lines(stem.with_suffix(".ids")))
+            words = [line.rpartition(" ")[0] for line in read_lines(stem.with_suffix(".words"))]
+            try:
+                tensors = torch.load(io.BytesIO(gzip.decompress(file.read_bytes())), weights_only=True)
+                arcs = tensors["arcs"]
+                whole = int(arcs[0]) == len(ids) and int(arcs[6 + 2 * len(ids) :: 4].max()) < len(words)
+            except (OSError, EOFError, RuntimeError, KeyError, zlib.error, pickle.UnpicklingError):
+                whole = False
+            if not whole:
+                raise InputError(f"{file} or a file beside it is damaged; run prova teach again")
+            yield Part(ids, words, tensors)
+
+    def __iter__(self) -> Iterator[tuple[str, NBest]]:
+        for part in self.parts():
+            yield from part.lists()

@@ -1,0 +1,82 @@
+"""Choosing fusion weights on dev by grid search.
+
+Decoding once for each point would take hours. So the lists of a few decodes are pooled, the whole
+grid rescores them, and dev is decoded again at the winner, until that stops changing.
+"""
+
+from collections.abc import Sequence
+from itertools import islice, product
+
+import numpy as np
+import torch
+from rapidfuzz.distance import Levenshtein
+
+from prova.corpus.audio import Clip
+from prova.lm.fusion import Fusion, Weights
+from prova.models.backbones import WINDOW_SECONDS
+from prova.search.hypotheses import NBest, SearchSettings
+from prova.search.recogniser import Recogniser, join
+
+TOTALS = (0.0, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 1.0, 1.25, 1.5, 1.8, 2.2)  # the LM weights' sum
+LETTER_BONUSES = (0.0, 0.5, 1.0, 1.25, 1.5, 1.75, 2.0, 2.5)  # these three are multiples of that sum
+WORD_BONUSES = (-3.0, -2.0, -1.0, 0.0, 1.0, 2.0)
+UNKNOWN = (0.0, 0.25, 0.5, 1.0)
+DECODES = 3
+SHARPNESS = 2.0  # errors are averaged over each list under its scores, which smooths out luck on a small dev set
+
+
+def default_weights(fusion: Fusion, total: float = 0.5) -> Weights:
+    count = len(fusion.lms)
+    return Weights(lms=(total / count,) * count, letter_bonus=total, unknown=total / 4) if count else Weights()
+
+
+def weight_grid(fusion: Fusion) -> np.ndarray:
+    """[points, weights]: every total, split between the LMs in quarters, with every bonus."""
+    count = len(fusion.lms)
+    shares = [np.array(parts) / 4 for parts in product(range(5), repeat=count) if sum(parts) == 4]
+    unknown = UNKNOWN if any(lm.unit == "word" for lm in fusion.lms) else (0.0,)
+    points = np.array([[*share, *rest] for share in shares for rest in product(LETTER_BONUSES, WORD_BONUSES, unknown)])
+    return np.unique(np.concatenate([total * points for total in TOTALS]), axis=0)
+
+
+def tune_weights(
+    recogniser: Recogniser, clips: Sequence[Clip], references: Sequence[str], settings: SearchSettings
+) -> tuple[SearchSettings, list[NBest]]:
+    """The settings with tuned weights, and dev's lists under them. Weights already set are the start."""
+    fusion = recogniser.fusion
+    pieces = [clip.pieces(WINDOW_SECONDS) for clip in clips]
+    heard = [one for parts in pieces for one in recogniser.listen(parts)]
+
+    def decode(weights: Weights) -> list[NBest]:
+        lists = iter(recogniser.search(heard, settings.model_copy(update={"weights": weights})))
+        return [join(parts, list(islice(lists, len(parts))), settings.nbest) for parts in pieces]
+
+    if not fusion.lms or settings.greedy:
+        return settings, decode(settings.weights)
+    grid = weight_grid(fusion)
+    pooled: list[dict[str, list[float]]] = [{} for _ in clips]  # text -> errors, acoustic score, terms
+    weights = settings.weights if settings.weights.lms else default_weights(fusion, 0.8)
+    for attempt in range(DECODES):
+        lists = decode(weights)
+        for rows, nbest, reference in zip(pooled, lists, references, strict=True):
+            for hypothesis in nbest.hypotheses:
+                if hypothesis.text not in rows:
+                    errors = Levenshtein.distance(reference.split(), hypothesis.text.split())
+                    rows[hypothesis.text] = [errors, hypothesis.acoustic, *fusion.terms(hypothesis.text)]
+        if attempt + 1 == DECODES or (best := Weights.from_vector(_best_point(pooled, grid).tolist())) == weights:
+            break
+        weights = best
+    return settings.model_copy(update={"weights": weights}), lists
+
+
+def _best_point(pooled: list[dict[str, list[float]]], grid: np.ndarray) -> np.ndarray:
+    points = torch.tensor(np.column_stack([np.ones(len(grid)), grid]), dtype=torch.float32)
+    # Dividing by the weights' size keeps large weights from winning by sharpness alone.
+    points *= SHARPNESS / (1 + points[:, 1:-3].sum(dim=1, keepdim=True))
+    risk = torch.zeros(len(grid))
+    for rows in pooled:
+        table = torch.tensor(list(rows.values()), dtype=torch.float32)
+        scores = points @ (table[:, 1:] - table[:1, 1:]).T
+        risk += (scores - scores.amax(dim=1, keepdim=True)).clamp(min=-30).softmax(dim=1) @ table[:, 0]
+    best: np.ndarray = grid[int(risk.argmin())]
+    return best

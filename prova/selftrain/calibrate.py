@@ -1,0 +1,108 @@
+"""`prova calibrate`: fit the judge on transcribed speech, report on it, and check that the pool is like that speech."""
+
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from prova.confidence.calibrators import Calibrator, out_of_fold
+from prova.confidence.fitting import CalibrationSettings
+from prova.corpus.data import Dataset
+from prova.corpus.prep import load_speech
+from prova.jobs.atomic import write_json
+from prova.jobs.progress import say
+from prova.jobs.steps import Step
+from prova.search.lattices import Lattices
+from prova.selftrain.judge import Fitted, Judge, fit_judge, table
+from prova.selftrain.panel import Panel
+from prova.selftrain.plots import draw_reliability
+from prova.selftrain.router import RouteSettings
+from prova.settings import FORMAT, Settings, read_record
+
+SHIFT_SAMPLE = 600  # about how many of the pool's utterances are compared with dev
+SHIFTED_AUC = 0.7
+
+
+class Calibration(Settings):
+    """What `calibration.json` holds."""
+
+    format: int = FORMAT
+    data: str
+    lattices: tuple[str, ...]
+    settings: CalibrationSettings
+    routing: RouteSettings
+    judge: Judge
+
+    @classmethod
+    def load(cls, folder: Path) -> "Calibration":
+        return cls.parse(read_record(folder / "calibration.json", "prova calibrate"), folder / "calibration.json")
+
+
+def calibrate(
+    dev: Dataset,
+    lattices: Sequence[Path],
+    out: Path,
+    settings: CalibrationSettings,
+    routing: RouteSettings,
+    pool_lattices: Sequence[Path] = (),
+) -> dict[str, Any]:
+    """Returns the report, whose figures are all out of fold."""
+    panel, pool = Panel(dev, lattices), None
+    if pool_lattices:
+        pool = Panel(load_speech(Path(Lattices(pool_lattices[0]).origin["data"])), pool_lattices, panel.teachers)
+    folders = tuple(map(str, panel.folders))
+    step = Step(out, "calibrate", dev.fingerprint, folders, panel.teachers, panel.files, pool and pool.files, settings, routing)
+    if step.up_to_date():
+        say(f"{out} is up to date")
+    else:
+        fitted = fit_judge(panel, settings, routing)
+        result = Calibration(data=str(dev.path.absolute()), lattices=folders, settings=settings, routing=routing, judge=fitted.judge)
+        with step.outputs() as stage:
+            write_json(stage / "calibration.json", result.model_dump(mode="json"))
+            write_json(stage / "report.json", {"format": FORMAT, **fitted.report, "shift": pool and measure_shift(fitted, pool)})
+            draw_reliability({"Words": fitted.words, "Utterances": fitted.utterances}, stage / "reliability.png")
+    return read_record(out / "report.json", "prova calibrate")
+
+
+def measure_shift(fitted: Fitted, pool: Panel) -> dict[str, Any]:
+    """How well a classifier tells the pool from dev by the router's features: at an AUC of 0.5, not at all."""
+    from scipy.stats import ks_2samp, mannwhitneyu
+
+    stride = max(1, len(pool.data.utterances) // SHIFT_SAMPLE)
+    sample = list(islice((case for batch in pool.batches() for case in batch), 0, None, stride))
+    rows = [verdict.features for verdict in fitted.judge.verdicts(sample)]
+    seen, unseen = table(fitted.features), table(rows)
+    order = np.random.default_rng(0).permutation(len(seen) + len(unseen))
+    features, in_pool = np.concatenate([seen, unseen])[order], order >= len(seen)
+    scores = out_of_fold(np.arange(len(order)), lambda a, b: Calibrator.fit("lightgbm", features[a], in_pool[a]).predict(features[b]))
+    test = mannwhitneyu(scores[in_pool], scores[~in_pool], alternative="greater")
+    auc = float(test.statistic / len(seen) / len(unseen))
+    distances = dict(zip(rows[0], ks_2samp(seen, unseen, method="asymp").statistic.tolist(), strict=True))
+    means = [float(np.mean([row["mean_word_confidence"] for row in side])) for side in (fitted.features, rows)]
+    return {
+        "auc": auc,
+        "shifted": bool(auc > SHIFTED_AUC and test.pvalue < 0.01),
+        "dev_confidence": means[0],
+        "pool_confidence": means[1],
+        "most_shifted": dict(sorted(distances.items(), key=lambda item: -item[1])[:3]),
+    }
+
+
+def report_lines(report: dict[str, Any]) -> list[str]:
+    lines = [f"teacher {name}: WER {rate:.2f}" for name, rate in report["teacher_wer"].items()]
+    lines.append(f"consensus: WER {report['consensus_wer']:.2f}")
+    for level in ("words", "utterances"):
+        for method, scores in report[level]["methods"].items():
+            nce = "undefined" if scores["nce"] is None else f"{scores['nce']:.3f}"
+            chosen = " (chosen)" if method == report[level]["chosen"] else ""
+            lines.append(f"{level}, {method}: ECE {scores['ece']:.3f}, NCE {nce}{chosen}")
+    lines.append(f"router: accuracy {report['router_accuracy']:.3f}")
+    if shift := report["shift"]:
+        verdict = "no marked shift"
+        if shift["shifted"]:
+            verdict = f"the pool differs, most in {next(iter(shift['most_shifted']))}; add a transcribed sample of it to dev"
+        confidences = f"mean word confidence {shift['dev_confidence']:.3f} on dev, {shift['pool_confidence']:.3f} on the pool"
+        lines.append(f"shift: AUC {shift['auc']:.3f}, {confidences}: {verdict}")
+    return lines

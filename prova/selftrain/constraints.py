@@ -1,0 +1,90 @@
+"""PROVA-MG's four constraints, on the spans of a confusion network.
+
+Whole utterances of real speech rarely agree, so C1, C3 and C4 judge each span. An alternative that
+fails C3 or C4 is removed. A span that would be left with none, or that fails C1, is doubtful: it
+keeps its alternatives, since they are what the student has yet to learn, but it lowers the weight
+of its utterance.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from prova.lm.query import LanguageModel
+from prova.search.consensus import Aligned, Distribution, normalised
+from prova.search.hypotheses import NBest
+
+OLD_FLOOR = 1e-3  # keeps the KL finite when a new alternative appears
+CONTEXT = 4  # words before a span that the LM sees
+
+
+def confidence_floor(confidences: np.ndarray, right: np.ndarray, precision: float) -> float:
+    """C1's threshold: the lowest at which the words kept are right that often. Above 1 if there is none."""
+    order = np.argsort(-confidences, kind="stable")
+    reaching = np.flatnonzero(np.cumsum(right[order]) >= precision * np.arange(1, len(order) + 1))
+    if not len(reaching):
+        return 2.0
+    return 0.0 if reaching[-1] == len(order) - 1 else float(confidences[order[reaching[-1]]])
+
+
+def admit(alternatives: Distribution, passes: Callable[[str], bool]) -> Distribution:
+    """The alternatives that pass, renormalised; possibly none."""
+    return normalised({phrase: probability for phrase, probability in alternatives.items() if passes(phrase)})
+
+
+class Backing:
+    """C3: which teachers' lists hold a phrase's words at its place in the utterance."""
+
+    def __init__(self, pivot: Sequence[str], lists: Sequence[NBest]):
+        self.lists = [[Aligned.to(pivot, hypothesis.text) for hypothesis in nbest.hypotheses] for nbest in lists]
+
+    def teachers(self, span: range, phrase: str) -> int:
+        """How many teachers back the phrase's least backed word, or its absence if it is empty."""
+        if not phrase:
+            return sum(any(text.phrase(span) == "" for text in texts) for texts in self.lists)
+        return min(sum(any(word in text.around(span) for text in texts) for texts in self.lists) for word in phrase.split())
+
+
+@dataclass(frozen=True)
+class Plausibility:
+    """C4: a floor on a phrase's mean log-probability per LM token."""
+
+    lm: LanguageModel
+    floor: float
+
+    @classmethod
+    def fit(cls, lm: LanguageModel, gold: Sequence[str], percentile: float) -> "Plausibility":
+        """The floor is a low percentile of true words that the LM was not estimated on."""
+        means = [sum(word) / len(word) for text in gold for word in lm.token_scores(text.split())]
+        return cls(lm, float(np.percentile(means, percentile)))
+
+    def passes(self, before: Sequence[str], phrase: str) -> bool:
+        context = before[-CONTEXT:]
+        tokens = [score for word in self.lm.token_scores([*context, *phrase.split()])[len(context) :] for score in word]
+        return not tokens or sum(tokens) / len(tokens) >= self.floor
+
+
+def limit_drift(
+    pairs: Sequence[tuple[Distribution, Distribution]], segments: int, bound: float
+) -> tuple[list[Distribution], float, float]:
+    """C2: move each (new, old) pair from old towards new, as far as a bound on the mean KL per segment allows.
+
+    Returns the distributions, the step g in [0, 1] that they share, and the mean KL that it gives.
+    """
+    if not pairs:
+        return [], 1.0, 0.0
+    olds = [normalised({phrase: max(old.get(phrase, 0.0), OLD_FLOOR) for phrase in new}) for new, old in pairs]
+    start = np.array([probability for old in olds for probability in old.values()])
+    target = np.array([probability for new, _ in pairs for probability in new.values()])
+
+    def drift(step: float) -> float:
+        mixed = start + step * (target - start)
+        return float(mixed @ np.log(mixed / start)) / segments
+
+    low, high = (1.0, 1.0) if drift(1.0) <= bound else (0.0, 1.0)
+    while high - low > 1e-6:
+        middle = (low + high) / 2
+        low, high = (middle, high) if drift(middle) <= bound else (low, middle)
+    mixed = iter((start + low * (target - start)).tolist())
+    return [{phrase: next(mixed) for phrase in new} for new, _ in pairs], low, max(0.0, drift(low))

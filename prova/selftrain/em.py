@@ -1,0 +1,161 @@
+"""`prova em`: rounds of labelling the pool and training on it, keeping the best."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from prova.confidence.fitting import CalibrationSettings
+from prova.corpus.data import Dataset, write_json_lines
+from prova.errors import InputError
+from prova.jobs.atomic import write_json
+from prova.jobs.progress import say
+from prova.jobs.steps import Step, digest
+from prova.recognition.model import Model
+from prova.recognition.tune import require_unheard, tuned
+from prova.scoring.errors import word_errors
+from prova.search.consensus import Distribution
+from prova.selftrain.estep import Label
+from prova.selftrain.labellers import BaselineLabels, Labeller, TeacherLabels
+from prova.selftrain.plots import draw_rounds
+from prova.selftrain.settings import EmSettings
+from prova.settings import FORMAT, read_record
+from prova.text.files import read_lines, read_table, write_table
+from prova.training.examples import Example, gold_examples
+from prova.training.loop import evaluate, usable
+from prova.training.settings import TrainSettings
+from prova.training.train import fit
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class SelfTraining:
+    gold: Dataset
+    dev: Dataset
+    settings: EmSettings
+    train: TrainSettings
+    calibration: CalibrationSettings
+    truth: Dataset | None = None  # the pool's transcripts, read only to report the labels' accuracy
+
+    def run(self, seed: Model, source: Path, out: Path) -> Row:
+        """`source` is route's output, or for a baseline the pool itself. Returns what `em.json` holds."""
+        settings = self.settings
+        labeller: Labeller = (TeacherLabels if settings.labels == "teachers" else BaselineLabels)(source, settings)
+        self._check(seed, labeller.pool)
+        # More rounds, or other stopping rules, leave the earlier rounds as they were.
+        constant = settings.model_dump(exclude={"rounds", "min_rounds", "min_step"})
+        data = [one and one.fingerprint for one in (self.gold, self.dev, labeller.pool, self.truth)]
+        key = digest(seed.fingerprint, data, labeller.inputs, constant, self.train, self.calibration)
+        whole = Step(out, "model", key, settings)
+        if whole.up_to_date():
+            say(f"{out} is up to date")
+            return read_record(out / "em.json", "prova em")
+
+        models, rows = [seed], [self._seed_row(seed)]
+        earlier: dict[str, Distribution] = {}
+        stopped = None
+        while not stopped:
+            folder = out / "rounds" / str(len(rows))
+            step = Step(folder, "model", key, len(rows), models[-1].fingerprint)
+            if not step.up_to_date() and not self._round(step, models[-1], labeller, earlier, len(rows)):
+                stopped = "no utterance of the pool passed routing and the constraints, so the teachers are of no use"
+                break
+            earlier |= {label["id"]: label["texts"] for label in map(json.loads, read_lines(folder / "labels.jsonl.gz"))}
+            labeller.outcomes.update(read_table(folder / "utt2outcome"))  # type: ignore[arg-type]
+            models.append(Model.open(folder))
+            rows.append(read_record(folder / "round.json", "prova em"))
+            say(round_line(rows[-1]))
+            stopped = stopping_reason(rows, settings)
+
+        best = min(range(len(rows)), key=lambda number: (rows[number]["dev_wer"], rows[number]["dev_loss"]))
+        say(f"stopped after {len(rows) - 1} rounds: {stopped}")
+        say(f"keeping round {best}" if best else "self-training did not improve on the seed, so the seed is kept")
+        record = {"format": FORMAT, "best_round": best, "stopped": stopped, "settings": settings.model_dump(), "rounds": rows}
+        with whole.outputs() as stage:
+            models[best].noting(seed=seed.name, pool=str(labeller.pool.path), round=best).save(stage)
+            write_json(stage / "em.json", record)
+            draw_rounds(rows, stage / "rounds.png")
+        return record
+
+    def _check(self, seed: Model, pool: Dataset) -> None:
+        require_unheard(seed.overlap(self.dev.transcribed("dev")), seed.name, self.dev)
+        in_pool = {clip.fingerprint() for clip in pool.clips}
+        require_unheard([u.id for u in self.dev.utterances if u.clip.fingerprint() in in_pool], f"EM, {pool.path}", self.dev)
+        if not gold_examples(self.gold):
+            raise InputError(f"{self.gold.path} holds no transcripts; --train names the seed's transcribed speech")
+
+    def _seed_row(self, seed: Model) -> Row:
+        network = seed.network()
+        loss = evaluate(network, usable(network, gold_examples(self.dev), float("inf"), "dev"))["dev_loss"]
+        texts = (nbest.text for nbest in seed.recogniser.transcribe(self.dev.clips, seed.card.search))
+        return {"round": 0, "dev_loss": loss, "dev_wer": word_errors(self.dev.texts, texts).rate}
+
+    def _round(self, step: Step, student: Model, labeller: Labeller, earlier: dict[str, Distribution], number: int) -> bool:
+        """Label, train and tune. False if there is nothing to train on."""
+        labels, statistics = labeller.label(student, earlier, step.out)
+        if not labels:
+            return False
+        pseudo = [
+            Example(label.utterance.id, label.utterance.clip, tuple(label.texts), tuple(label.texts.values()), label.weight)
+            for label in labels
+        ]
+        hours = sum(example.clip.duration for example in pseudo) / 3600
+        share = self.settings.gold_share
+        gold = gold_examples(self.gold, self.train.speeds) * max(1, round(share / (1 - share) * hours / self.gold.hours))
+        train = self.train.model_copy(update={"epochs": self.settings.epochs, "seed": 1000 * self.train.seed + number})
+        trained = fit(student.network(), [*gold, *pseudo], student.card.language, self.dev, train, step.out, student.heard)
+        model = tuned(replace(trained, name=f"round {number}"), self.dev, student.lms, student.card.search, self.calibration)
+
+        origin = model.card.origin
+        confidences = [label.confidence for label in labels if label.confidence is not None]
+        row = {
+            "format": FORMAT,
+            "round": number,
+            "utterances": len(labels),
+            "hours": hours,
+            **statistics,
+            "confidence": sum(confidences) / len(confidences) if confidences else None,
+            "label_wer": self._label_wer(labels),
+            "dev_loss": origin["epochs"][origin["best_epoch"] - 1]["dev_loss"],
+            "dev_wer": origin["dev_wer"],
+        }
+        records = ({"id": label.utterance.id, "weight": label.weight, "texts": label.texts} for label in labels)
+        with step.outputs() as stage:
+            model.save(stage)
+            write_json_lines(stage / "labels.jsonl.gz", records)
+            write_table(stage / "utt2outcome", labeller.outcomes)
+            write_json(stage / "round.json", row)
+        (step.out / "checkpoint.pt").unlink()
+        return True
+
+    def _label_wer(self, labels: Sequence[Label]) -> float | None:
+        truth = {u.id: u.text for u in self.truth.utterances if u.text} if self.truth else {}
+        known = [label for label in labels if label.utterance.id in truth]
+        return word_errors((truth[label.utterance.id] for label in known), (next(iter(label.texts)) for label in known)).rate
+
+
+def stopping_reason(rows: Sequence[Row], settings: EmSettings) -> str | None:
+    """`rows[0]` is the seed's."""
+    if len(rows) > settings.rounds:
+        return "that was the last round"
+    if len(rows) <= settings.min_rounds:
+        return None
+    if rows[-1]["dev_loss"] >= min(row["dev_loss"] for row in rows[:-1]):
+        return "the held-out loss stopped improving"
+    return "the drift bound saturated" if rows[-1].get("step", 1.0) < settings.min_step else None
+
+
+def round_line(row: Row) -> str:
+    parts = [f"kept {row['hours']:.2f} h in {row['utterances']} utterances"]
+    if "drops" in row:
+        parts += [f"{row['routed_out']} routed out", f"{row['rerouted']} left the reserve"]
+        parts += [
+            f"{name.upper()} dropped {d['utterances']} utterances and {d['alternatives']} alternatives and doubted {d['words']} words"
+            for name, d in row["drops"].items()
+        ]
+        parts += [f"KL drift {row['drift']:.3f} at step {row['step']:.2f}", f"mean confidence {row['confidence']:.3f}"]
+    if row["label_wer"] is not None:
+        parts.append(f"label WER {row['label_wer']:.2f}")
+    return f"round {row['round']}: " + ", ".join([*parts, f"held-out loss {row['dev_loss']:.3f}", f"dev WER {row['dev_wer']:.2f}"])

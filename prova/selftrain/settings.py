@@ -1,0 +1,38 @@
+"""How self-training runs."""
+
+from typing import Any, Literal
+
+from pydantic import Field, NonNegativeFloat
+
+from prova.settings import Settings
+
+
+class OutcomeWeights(Settings):
+    """What an utterance counts for in training, by its outcome. Discards are never trained on."""
+
+    train_high_confidence: NonNegativeFloat = 1.0
+    route_to_human: NonNegativeFloat = 1.0
+    hold_in_reserve: NonNegativeFloat = 0.7
+
+
+class EmSettings(Settings):
+    # The two baselines: `own` is the student's best hypothesis, unfiltered; `oracle` is the pool's transcripts.
+    labels: Literal["teachers", "own", "oracle"] = "teachers"
+    rounds: int = Field(4, ge=1, le=20)
+    min_rounds: int = Field(3, ge=1)  # before either stopping rule applies
+    epochs: int = Field(3, ge=1)  # a round
+    train: dict[str, Any] = {}  # noqa: RUF012 (changes to the `train` section, for the student)
+    gold_share: float = Field(0.15, ge=0, le=0.9)  # transcribed speech is repeated up to this share of an epoch
+    hypotheses: int = Field(16, ge=1, le=1000)
+    weights: OutcomeWeights = OutcomeWeights()
+    max_doubt: float = Field(0.7, ge=0, le=1)  # an utterance with a larger share of doubtful words sits out
+
+    c1: bool = True
+    precision: float = Field(0.8, ge=0, le=1)
+    c2: bool = True
+    max_drift: float = Field(0.5, gt=0)  # nats an utterance
+    min_step: float = Field(0.05, ge=0, le=1)  # a smaller step means that the drift bound has saturated
+    c3: bool = True
+    min_teachers: int = Field(1, ge=1)
+    c4: bool = True
+    percentile: float = Field(0.5, ge=0, le=100)

@@ -1,0 +1,80 @@
+"""Settings as checked records, read from YAML or JSON with one clear message for a mistake."""
+
+import difflib
+import json
+from pathlib import Path
+from typing import Any, Self, get_args
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from prova.errors import InputError, first_line
+from prova.text.files import read_lines
+
+FORMAT = 1  # of every artefact that prova stores
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def parse(cls, values: Any, source: object) -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            key = ".".join(map(str, problem["loc"]))
+            if problem["type"] == "extra_forbidden":
+                close = difflib.get_close_matches(str(problem["loc"][-1]), _keys(cls), 1)
+                remedy = f"did you mean '{close[0]}'?" if close else "remove it"
+                raise InputError(f"{source}: unknown key '{key}'; {remedy}") from None
+            reason = problem["msg"].removeprefix("Value error, ")
+            raise InputError(f"{source}: bad value{f' for {key!r}' if key else ''}: {reason}") from None
+
+
+def _keys(kind: Any) -> list[str]:
+    """The keys of a settings class, and of those nested in it."""
+    if isinstance(kind, type) and issubclass(kind, Settings):
+        return [key for name, field in kind.model_fields.items() for key in (name, *_keys(field.annotation))]
+    return [key for argument in get_args(kind) for key in _keys(argument)]
+
+
+class _UniqueKeyLoader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(problem=f"key '{key.value}' appears twice", problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def parse_yaml(text: str, source: object) -> Any:
+    try:
+        return yaml.load(text, _UniqueKeyLoader)
+    except yaml.YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
+        where = f"{source}, line {mark.line + 1}" if mark else source
+        raise InputError(f"{where}: {problem or first_line(error)}; correct the YAML") from None
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    values = parse_yaml("\n".join(read_lines(path)), path) or {}
+    if not isinstance(values, dict):
+        raise InputError(f"{path} should hold 'key: value' lines; correct the YAML")
+    return values
+
+
+def read_record(path: Path, made_by: str) -> dict[str, Any]:
+    """A JSON file that prova wrote, checked for its format version."""
+    if not path.is_file():
+        raise InputError(f"{path.parent} has no {path.name}; check the path, or make it with {made_by}")
+    try:
+        record = json.loads(path.read_bytes())
+        newer = record["format"] > FORMAT
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{path} is damaged; make it again with {made_by}") from None
+    if newer:
+        raise InputError(f"{path} has format {record['format']}, from a later prova; upgrade prova")
+    return dict(record)

@@ -1,0 +1,4 @@
+# English
+code: en
+aliases: [eng]
+hyphen: split

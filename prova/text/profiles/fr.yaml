@@ -1,0 +1,3 @@
+# French
+code: fr
+aliases: [fra]

@@ -1,0 +1,3 @@
+# Kinyarwanda. An apostrophe marks an elided vowel inside a word.
+code: rw
+aliases: [kin]

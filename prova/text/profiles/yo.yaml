@@ -1,0 +1,5 @@
+# Yoruba. Tone marks and underdots are kept; a line below is another way to type the dot.
+code: yo
+aliases: [yor]
+replace:
+  "\u0329": "\u0323"

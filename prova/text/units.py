@@ -1,0 +1,39 @@
+"""The output symbols of a CTC model: blank, word boundary, then letters."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+BLANK, BOUNDARY = 0, 1
+
+
+class Units:
+    """A letter is a code point of NFC text, so a mark with no precomposed form is a unit of its own."""
+
+    def __init__(self, letters: Sequence[str]):
+        self.letters = list(letters)
+        self.symbols = ["", " ", *letters]
+        self.index = {symbol: number for number, symbol in enumerate(self.symbols)}
+        self._pattern = re.compile("|".join(map(re.escape, sorted(self.symbols[1:], key=len, reverse=True))))
+
+    @classmethod
+    def from_texts(cls, texts: Iterable[str]) -> "Units":
+        return cls(sorted({letter for text in texts for letter in text} - {" "}))
+
+    def __len__(self) -> int:
+        return len(self.symbols)
+
+    def covers(self, text: str) -> bool:
+        return not self._pattern.sub("", text)
+
+    def encode(self, text: str) -> list[int]:
+        """Letters that are not units are left out."""
+        return [self.index[symbol] for symbol in self._pattern.findall(text)]
+
+    def decode(self, labels: Iterable[int]) -> str:
+        """Labels, not frames: repeats are real double letters."""
+        return " ".join("".join([self.symbols[label] for label in labels]).split())
+
+
+def frames_needed(labels: Sequence[int]) -> int:
+    """CTC needs a frame per label, and a blank between equal neighbours."""
+    return len(labels) + sum(a == b for a, b in zip(labels, labels[1:], strict=False))

@@ -1,0 +1,185 @@
+"""The one training loop."""
+
+import math
+import pickle
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from prova.errors import InputError
+from prova.jobs.atomic import staged_file
+from prova.jobs.progress import say, track
+from prova.jobs.steps import digest
+from prova.models import hardware
+from prova.models.network import Network
+from prova.settings import FORMAT
+from prova.training.examples import Example, Visit, plan_epoch
+from prova.training.masking import mask_features
+from prova.training.objectives import Outcome, outcome, unfit_reason
+from prova.training.settings import TrainSettings
+
+CHECKPOINT_SECONDS = 120.0
+
+
+@dataclass
+class Progress:
+    epoch: int = 0
+    step: int = 0  # within the epoch
+    losses: list[float] = field(default_factory=list)  # of every step so far
+    history: list[dict[str, float]] = field(default_factory=list)  # one row an epoch
+    best_epoch: int = 0
+    best: dict[str, Tensor] = field(default_factory=dict)
+
+
+def train_network(
+    network: Network,
+    examples: Sequence[Example],
+    dev: Sequence[Example],
+    settings: TrainSettings,
+    checkpoint: Path,
+) -> Progress:
+    """Train, and leave the network with the weights of its best epoch on dev (the last, with no dev).
+
+    A `checkpoint` left by the same run is continued exactly; that of another run is replaced.
+    """
+    examples = usable(network, examples, settings.longest, "training")
+    dev = usable(network, dev, math.inf, "dev") if dev else []
+    trained = network.trained()
+    if not trained:
+        raise InputError("the model has nothing to train; remove `lora: null` from its settings")
+    groups = [
+        {"params": [p for name, p in trained.items() if "lora_" not in name], "peak": settings.head_lr},
+        {"params": [p for name, p in trained.items() if "lora_" in name], "peak": settings.lora_lr},
+    ]
+    optimiser = torch.optim.AdamW(
+        [group for group in groups if group["params"]], betas=(0.9, 0.98), weight_decay=settings.weight_decay, fused=True
+    )
+    start = [float(parameter.detach().double().sum()) for parameter in trained.values()]
+    identities = [{**vars(example), "clip": example.clip.fingerprint()} for example in (*examples, *dev)]
+    run = digest(network.settings, settings, start, len(dev), identities)
+    progress = _resume(checkpoint, run, network, optimiser)
+
+    saved = time.monotonic()
+    while progress.epoch < settings.epochs:
+        batches = plan_epoch(examples, settings, progress.epoch)
+        steps = [batches[n : n + settings.accumulate] for n in range(0, len(batches), settings.accumulate)]
+        label = f"epoch {progress.epoch + 1}/{settings.epochs}"
+        for step in track(steps[progress.step :], len(steps) - progress.step, label):
+            done = (progress.epoch + (progress.step + 0.5) / len(steps)) / settings.epochs
+            for group in optimiser.param_groups:
+                group["lr"] = group["peak"] * rate_share(done, settings.warmup)
+            torch.manual_seed(int(digest(settings.seed, len(progress.losses))[:15], 16))
+            progress.losses.append(_step(network, optimiser, step, settings))
+            progress.step += 1
+            if time.monotonic() - saved > CHECKPOINT_SECONDS:
+                _save(checkpoint, run, network, optimiser, progress)
+                saved = time.monotonic()
+        row = {"epoch": progress.epoch + 1, "loss": sum(progress.losses[-len(steps) :]) / len(steps)}
+        row |= evaluate(network, dev) if dev else {}
+        say(f"{label}: " + ", ".join(f"{name.replace('_', ' ')} {value:.3f}" for name, value in list(row.items())[1:]))
+        if not dev or all(row["dev_error"] <= earlier["dev_error"] for earlier in progress.history):
+            progress.best_epoch, progress.best = progress.epoch + 1, network.weights()
+        progress.history.append(row)
+        progress.epoch, progress.step = progress.epoch + 1, 0
+        _save(checkpoint, run, network, optimiser, progress)
+    network.load_weights(progress.best)
+    network.eval()
+    return progress
+
+
+def rate_share(done: float, warmup: float) -> float:
+    """The learning rate as a share of its peak, with `done` of the run behind."""
+    return done / warmup if done < warmup else (1 + math.cos(math.pi * (done - warmup) / (1 - warmup))) / 2
+
+
+def _forward(network: Network, batch: Sequence[Visit], settings: TrainSettings | None) -> Outcome:
+    features = network.frozen.get([(visit.example.clip, visit.speed) for visit in batch])
+    network.train(settings is not None)
+    with hardware.autocast():
+        encoded = network(features, settings and partial(mask_features, settings=settings))
+        return outcome(network, encoded, [visit.text for visit in batch], settings.label_smoothing if settings else 0.0)
+
+
+def _step(
+    network: Network, optimiser: torch.optim.Optimizer, batches: list[list[Visit]], settings: TrainSettings
+) -> float:
+    """One update. Returns the weighted loss per character."""
+    characters = sum(len(visit.text) + 1 for batch in batches for visit in batch)
+    total = 0.0
+    for batch in batches:
+        losses = _forward(network, batch, settings).losses
+        loss = (losses * losses.new_tensor([visit.example.weight for visit in batch])).sum() / characters
+        loss.backward()  # type: ignore[no-untyped-call]
+        total += loss.item()
+    if not math.isfinite(total):
+        raise InputError(f"the loss became {total} at utterance {batches[0][0].example.id}; lower the learning rates")
+    torch.nn.utils.clip_grad_norm_([p for group in optimiser.param_groups for p in group["params"]], settings.clip)
+    optimiser.step()
+    optimiser.zero_grad()
+    return total
+
+
+@torch.no_grad()
+def evaluate(network: Network, examples: Sequence[Example]) -> dict[str, float]:
+    """Held-out loss and error, per token."""
+    outcomes = [_forward(network, batch, None) for batch in plan_epoch(examples, TrainSettings(), 0)]
+    tokens = sum(one.tokens for one in outcomes)
+    return {
+        "dev_loss": sum(float(one.losses.sum()) for one in outcomes) / tokens,
+        "dev_error": sum(one.errors for one in outcomes) / tokens,
+    }
+
+
+def usable(network: Network, examples: Sequence[Example], longest: float, role: str) -> list[Example]:
+    """Fill the cache, then leave out the speeds, texts and utterances that cannot be trained on."""
+    skipped = defaultdict(list)
+    skipped[f"longer than {longest:g} s"] = [example.id for example in examples if example.clip.duration > longest]
+    examples = [example for example in examples if example.clip.duration <= longest]
+    network.frozen.fill((example.clip, speed) for example in examples for speed in example.speeds)
+    kept = []
+    for example in examples:
+        reasons = {}
+        for speed in example.speeds:
+            frames = network.frozen.frames((example.clip, speed))
+            reasons[speed] = [unfit_reason(network, text, frames, example.clip.duration / speed) for text in example.texts]
+        speeds = tuple(speed for speed in reasons if not all(reasons[speed]))
+        fitting = [n for n in range(len(example.texts)) if speeds and not any(reasons[speed][n] for speed in speeds)]
+        if fitting:
+            texts, probabilities = zip(*((example.texts[n], example.probabilities[n]) for n in fitting), strict=True)
+            kept.append(replace(example, texts=texts, probabilities=probabilities, speeds=speeds))
+        else:
+            skipped[str(reasons[example.speeds[0]][0])].append(example.id)
+    notes = [f"{len(set(ids))} {reason} ({', '.join(sorted(set(ids))[:5])})" for reason, ids in skipped.items() if ids]
+    if not kept:
+        raise InputError(f"no {role} utterance can be used: {'; '.join(notes)}; check the audio against the transcripts")
+    for note in notes:
+        say(f"skipped {role} utterances: {note}")
+    return kept
+
+
+def _save(path: Path, run: str, network: Network, optimiser: torch.optim.Optimizer, progress: Progress) -> None:
+    state = {"format": FORMAT, "run": run, "weights": network.weights(), "optimiser": optimiser.state_dict()}
+    with staged_file(path) as staged:
+        torch.save(state | {"progress": asdict(progress)}, staged)
+
+
+def _resume(path: Path, run: str, network: Network, optimiser: torch.optim.Optimizer) -> Progress:
+    state: dict[str, Any] = {}
+    try:
+        state = torch.load(path, weights_only=True, map_location="cpu") if path.is_file() else {}
+    except (RuntimeError, OSError, EOFError, pickle.UnpicklingError):
+        say(f"{path} is damaged, so training starts again")
+    if state.get("run") != run:
+        return Progress()
+    network.load_weights(state["weights"])
+    optimiser.load_state_dict(state["optimiser"])
+    progress = Progress(**state["progress"])
+    say(f"resuming from {path}, after {progress.epoch} epochs and {progress.step} steps")
+    return progress

@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Self-train the seed under the constraints.
+# shellcheck source=recipes/utils/stage.sh
+. "$(dirname "$0")/../utils/stage.sh"
+
+options=(--train data/train --dev data/dev --config "$conf")
+if [[ -d data/pool_truth ]]; then options+=(--truth data/pool_truth); fi
+$cuda_cmd exp/log/em.log prova em exp/seed exp/route exp/final "${options[@]}"

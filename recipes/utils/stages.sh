@@ -1,0 +1,36 @@
+# shellcheck shell=bash
+# What every run.sh does after parsing its options. It sets `stage`, `stop_stage`, `nj` and `conf`.
+# shellcheck disable=SC2154
+
+# A path as the user meant it, which stays right after run.sh changes directory.
+absolute() {
+  if [[ -z $1 || $1 == /* ]]; then echo "$1"; else echo "$PWD/$1"; fi
+}
+
+# Move to the recipe's directory, with prova installed and the config checked.
+enter_recipe() {
+  if [[ -f $conf ]]; then conf=$(absolute "$conf"); fi
+  cd "$(dirname "$0")" || exit
+  if [[ -x $PROVA_RECIPES/../tools/setup.sh ]]; then "$PROVA_RECIPES/../tools/setup.sh"; fi
+  ((nj >= 1)) || die "--nj must be 1 or more"
+  prova recipe list lms "$conf" >/dev/null || exit
+}
+
+# run_stage N NAME COMMAND...: run the command if stage N is in the chosen range.
+run_stage() {
+  local number=$1 name=$2
+  shift 2
+  if ((stage <= number && number <= stop_stage)); then
+    echo "$(date '+%F %T') stage $number: $name" >&2
+    "$@"
+  fi
+}
+
+# run_stages METHOD: run recipes/METHOD/NN_*.sh in order.
+run_stages() {
+  local script name
+  for script in "$PROVA_RECIPES/$1"/[0-9][0-9]_*.sh; do
+    name=$(basename "$script" .sh)
+    run_stage "$((10#${name:0:2}))" "${name:3}" bash "$script" --conf "$conf" --nj "$nj"
+  done
+}

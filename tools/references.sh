@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Put the outside programs that the tests compare with into tools/ref: lmplz, and k2 in a Python of its own.
+# lmplz needs CMake and Boost. PyPI's k2 needs Python 3.9, which $PYTHON39 may name. Tests skip what is absent.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+tools/setup.sh test
+mkdir -p tools/ref
+ref=$PWD/tools/ref
+
+if [[ ! -x $ref/lmplz ]]; then
+  work=$(mktemp -d)
+  trap 'rm -rf "$work"' EXIT
+  .venv/bin/python -m pip download --quiet --no-deps --no-binary kenlm --dest "$work" kenlm
+  tar -xzf "$work"/kenlm-*.tar.gz -C "$work" --strip-components 1
+  cmake -S "$work" -B "$work/build" -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-DNDEBUG >/dev/null
+  cmake --build "$work/build" --parallel 2 --target lmplz build_binary >/dev/null
+  cp "$work"/build/bin/{build_binary,lmplz} "$ref/"
+fi
+
+if ! "$ref/k2/bin/python" -c 'import k2' 2>/dev/null; then
+  "${PYTHON39:-python3.9}" -m venv "$ref/k2"
+  "$ref/k2/bin/python" -m pip install --quiet --no-compile k2==1.23.4 'numpy<2'
+fi

@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Lint, type-check and test prova. Arguments go to pytest.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+tools/setup.sh test
+export PATH="$PWD/.venv/bin:$PATH"
+
+ruff check .
+ruff format --check .
+mypy
+shellcheck --external-sources .ci/run tools/*.sh recipes/*/*.sh egs/*/*.sh egs/*/local/*.sh
+pytest "$@"
