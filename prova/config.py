@@ -65,7 +65,9 @@ def load_config(path: Path | None, changes: Sequence[str] = (), teacher: str | N
     if "seed" in config.teachers:
         raise InputError(f"{source}: the seed always teaches; give the teacher called 'seed' another name")
     variants = {
-        name: Config.parse(_merged(values, own.model_dump(include={"model", "train", "search"})), f"{source}, teacher {name}")
+        name: Config.parse(
+            _merged(values, own.model_dump(include={"model", "train", "search"})), f"{source}, teacher {name}"
+        )
         for name, own in config.teachers.items()
     }
     if teacher not in (None, "seed", *variants):

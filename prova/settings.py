@@ -25,18 +25,18 @@ class Settings(BaseModel):
             problem = error.errors()[0]
             key = ".".join(map(str, problem["loc"]))
             if problem["type"] == "extra_forbidden":
-                close = difflib.get_close_matches(str(problem["loc"][-1]), _keys(cls), 1)
+                close = difflib.get_close_matches(str(problem["loc"][-1]), keys_of(cls), 1)
                 remedy = f"did you mean '{close[0]}'?" if close else "remove it"
                 raise InputError(f"{source}: unknown key '{key}'; {remedy}") from None
             reason = problem["msg"].removeprefix("Value error, ")
             raise InputError(f"{source}: bad value{f' for {key!r}' if key else ''}: {reason}") from None
 
 
-def _keys(kind: Any) -> list[str]:
+def keys_of(kind: Any) -> list[str]:
     """The keys of a settings class, and of those nested in it."""
     if isinstance(kind, type) and issubclass(kind, Settings):
-        return [key for name, field in kind.model_fields.items() for key in (name, *_keys(field.annotation))]
-    return [key for argument in get_args(kind) for key in _keys(argument)]
+        return [key for name, field in kind.model_fields.items() for key in (name, *keys_of(field.annotation))]
+    return [key for argument in get_args(kind) for key in keys_of(argument)]
 
 
 class _UniqueKeyLoader(yaml.SafeLoader):

@@ -71,7 +71,9 @@ def sentences(draw: random.Random) -> Iterator[str]:
 def speak(sentence: str, voice: str, draw: random.Random) -> np.ndarray:
     spelled = sentence.translate(str.maketrans({"o": "u", "y": "i", "à": "a", "'": "", "-": "", "j": "dz"}))
     prosody = ["-s", str(draw.randint(150, 195)), "-p", str(draw.randint(35, 65))]
-    wave = subprocess.run(["espeak-ng", "-v", f"id+{voice}", *prosody, "--stdout", spelled], capture_output=True, check=True)
+    wave = subprocess.run(
+        ["espeak-ng", "-v", f"id+{voice}", *prosody, "--stdout", spelled], capture_output=True, check=True
+    )
     samples, rate = soundfile.read(io.BytesIO(wave.stdout), dtype="float32")
     assert rate == RATE
     noise = np.random.default_rng(draw.getrandbits(32)).normal(0, draw.uniform(0.002, 0.015), len(samples))
@@ -98,7 +100,9 @@ def main(out: Path) -> None:
             for number in range(count):
                 clips.append(speak(sentence := next(supply), voice, draw))
                 times = f"{start / RATE:.2f}\t{int(100 * (start := start + len(clips[-1])) / RATE) / 100:.2f}"
-                rows.append(f"{voice}-{split}-{number:03d}\t{path}\t{times}\t{split}\t{voice}\t{sentence * (split != 'pool')}")
+                rows.append(
+                    f"{voice}-{split}-{number:03d}\t{path}\t{times}\t{split}\t{voice}\t{sentence * (split != 'pool')}"
+                )
             write_opus(out / path, np.concatenate(clips))
     (out / "utterances.tsv").write_text("\n".join(rows) + "\n", encoding="utf-8")
     text = [next(supply) for _ in range(TEXT_SENTENCES)]

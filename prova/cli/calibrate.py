@@ -10,7 +10,9 @@ def calibrate(
     data: Annotated[Path, typer.Argument(help="Transcribed speech that no teacher trained on.")],
     lattices: Annotated[list[Path], typer.Argument(help="Each teacher's lattices for DATA.")],
     out: Out,
-    pool: Annotated[list[Path] | None, typer.Option(help="Each teacher's lattices for the pool, to check for shift.")] = None,
+    pool: Annotated[
+        list[Path] | None, typer.Option(help="Each teacher's lattices for the pool, to check for shift.")
+    ] = None,
     config: ConfigFile = None,
     changes: Changes = None,
 ) -> None:

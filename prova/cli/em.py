@@ -23,5 +23,7 @@ def em(
     from prova.selftrain.em import SelfTraining
 
     settings, known = load_config(config, changes or ()), truth and Dataset.load(truth)
-    training = SelfTraining(Dataset.load(train), Dataset.load(dev), settings.em, settings.student, settings.calibrate, known)
+    training = SelfTraining(
+        Dataset.load(train), Dataset.load(dev), settings.em, settings.student, settings.calibrate, known
+    )
     training.run(Model.open(seed), pool, out)

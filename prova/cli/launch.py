@@ -17,4 +17,6 @@ def launch(arguments: Annotated[list[str], typer.Argument(metavar="[JOB=1:N] LOG
     if failed := launched.run():
         logs = ", ".join(str(job.log) for job in failed[:5])
         reason = last_words(failed[0]).removeprefix("prova: error: ")
-        raise InputError(f"{len(failed)} / {len(launched.jobs)} failed, log is in {logs}" + (f": {reason}" if reason else ""))
+        raise InputError(
+            f"{len(failed)} / {len(launched.jobs)} failed, log is in {logs}" + (f": {reason}" if reason else "")
+        )

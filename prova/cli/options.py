@@ -10,9 +10,13 @@ Speech = Annotated[Path, typer.Argument(help="A data directory, an audio file or
 Out = Annotated[Path, typer.Argument(help="The directory to write to. Other files in it are left alone.")]
 Dev = Annotated[Path, typer.Option(help="Transcribed speech that is held out from training.", show_default=False)]
 ConfigFile = Annotated[Path | None, typer.Option("--config", help="A YAML file of settings.")]
-Changes = Annotated[list[str] | None, typer.Option("--set", help="Change a setting, as in train.epochs=10. Repeatable.")]
+Changes = Annotated[
+    list[str] | None, typer.Option("--set", help="Change a setting, as in train.epochs=10. Repeatable.")
+]
 TeacherName = Annotated[str | None, typer.Option(help="Apply this teacher's entry in the config.")]
-Lms = Annotated[list[Path] | None, typer.Option("--lm", help="From prova lm, or a word ARPA or KenLM file. Repeatable.")]
+Lms = Annotated[
+    list[Path] | None, typer.Option("--lm", help="From prova lm, or a word ARPA or KenLM file. Repeatable.")
+]
 Language = Annotated[str | None, typer.Option(help="A language code or a profile's YAML file.")]
 ShardOption = Annotated[str | None, typer.Option(metavar="JOB/JOBS", help="Do only this job's share, as in 2/8.")]
 Beam = Annotated[int | None, typer.Option(min=1, help="The beam's width, instead of the model's own.")]

@@ -7,7 +7,9 @@ from prova.cli.options import Language, Out
 
 
 def prep(
-    kind: Annotated[Literal["kaldi", "lhotse", "folder", "table", "malagasy"], typer.Argument(help="The layout of SRC.")],
+    kind: Annotated[
+        Literal["kaldi", "lhotse", "folder", "table", "malagasy"], typer.Argument(help="The layout of SRC.")
+    ],
     src: Annotated[Path, typer.Argument(help="The corpus's directory, manifest or table.")],
     out: Out,
     language: Language = None,

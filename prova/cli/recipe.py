@@ -27,7 +27,9 @@ def list_(what: Literal["lms", "teachers", "checkpoint"], config: Path, teacher:
 
     settings = load_config(config, teacher=teacher)
     checkpoint = settings.teacher(teacher).checkpoint or ""
-    typer.echo("\n".join({"lms": settings.lms, "teachers": ["seed", *settings.teachers], "checkpoint": [checkpoint]}[what]))
+    typer.echo(
+        "\n".join({"lms": settings.lms, "teachers": ["seed", *settings.teachers], "checkpoint": [checkpoint]}[what])
+    )
 
 
 @app.command()

@@ -9,7 +9,9 @@ from prova.errors import InputError
 
 def score(
     ref: Annotated[Path, typer.Argument(help="References: a Kaldi text file, or a data directory.")],
-    hyps: Annotated[list[Path], typer.Argument(metavar="HYP...", help="Hypotheses. Further ones are compared with the first.")],
+    hyps: Annotated[
+        list[Path], typer.Argument(metavar="HYP...", help="Hypotheses. Further ones are compared with the first.")
+    ],
     mode: Annotated[
         Literal["strict", "all", "present"], typer.Option(help="A missing hypothesis is an error, empty, or skipped.")
     ] = "strict",
@@ -19,7 +21,9 @@ def score(
     bootstrap: Annotated[
         Literal["utterance", "speaker"] | None, typer.Option(help="Add 95% intervals, resampling these.")
     ] = None,
-    out: Annotated[Path | None, typer.Option(help="Write alignments, commonest errors, trn files and JSON here.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Write alignments, commonest errors, trn files and JSON here.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead.")] = False,
 ) -> None:
     """Print the word and character error rates of HYP against REF."""

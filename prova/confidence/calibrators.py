@@ -1,7 +1,8 @@
 """From features to the probability of being right.
 
-Each calibrator minimises log loss plus `smoothness` times a measure of how steeply it varies. The
-first feature is the raw confidence as a logit, and is all that the first two methods read.
+Each calibrator minimises log loss plus `smoothness` times its squared slopes: lightly on the raw
+confidence, heavily on the other features and on the isotonic curve's bends. The first feature is
+the raw confidence as a logit, and is all that the first two methods read.
 """
 
 from collections.abc import Callable
@@ -45,7 +46,7 @@ class Calibrator(Settings):
         if self.method == "isotonic":  # a ramp between each pair of knots, none falling
             columns = np.clip((features[:, :1] - self.knots[:-1]) / np.diff(self.knots), 0, 1)
         else:
-            columns = np.clip((features - self.centre) / self.spread, -4, 4)
+            columns = np.clip((features - self.centre) / self.spread, -8, 8)
         return np.column_stack([columns, np.ones(len(features))])
 
     def predict(self, features: np.ndarray) -> np.ndarray:
@@ -65,21 +66,25 @@ class Calibrator(Settings):
         targets = np.where(right, (hits + 1) / (hits + 2), 1 / (misses + 2))
         shape: dict[str, Any] = {}
         if method == "isotonic":
-            shape = {"knots": np.unique(np.quantile(features[:, 0], np.linspace(0, 1, KNOTS)).round(3)).tolist()}
+            shape = {"knots": np.linspace(features[:, 0].min() - 0.1, features[:, 0].max() + 0.1, KNOTS).tolist()}
         elif method == "lightgbm":
             shape = {"centre": features.mean(axis=0).tolist(), "spread": (features.std(axis=0) + 1e-3).tolist()}
         basis = cls(method=method, **shape)._basis(features)
-        slopes = np.ones(basis.shape[1], bool)
-        slopes[-1] = method == "temperature"  # the others end in an intercept
-        penalty = smoothness * slopes * (5.0 if method == "lightgbm" else 1.0)  # its many slopes share one job
+        size = basis.shape[1]
+        slopes = np.eye(size)[: size if method == "temperature" else -1]  # the others end in an intercept
+        if method == "isotonic":
+            penalised = np.concatenate([3 * np.diff(slopes, axis=0), 0.3 * slopes])
+        else:
+            penalised = np.concatenate([0.3 * slopes[:1], 2 * slopes[1:]])
+        penalty = smoothness * penalised.T @ penalised
 
         def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
             logits = basis @ weights
-            loss = (np.logaddexp(0, logits) - targets * logits).sum() + (penalty * weights**2).sum()
-            return loss, basis.T @ (sigmoid(logits) - targets) + 2 * penalty * weights
+            loss = (np.logaddexp(0, logits) - targets * logits).sum() + weights @ penalty @ weights
+            return loss, basis.T @ (sigmoid(logits) - targets) + 2 * penalty @ weights
 
-        bounds = [(0 if slope and method != "lightgbm" else None, None) for slope in slopes]
-        weights = minimize(objective, np.zeros(len(slopes)), jac=True, method="L-BFGS-B", bounds=bounds).x
+        bounds = [(0 if n < len(slopes) and method != "lightgbm" else None, None) for n in range(size)]
+        weights = minimize(objective, np.zeros(size), jac=True, method="L-BFGS-B", bounds=bounds).x
         if method == "lightgbm":
             options = {"objective": "cross_entropy", "lambda_l2": 10 * smoothness, "path_smooth": 10 * smoothness}
             shape["trees"] = boost(features, targets, options | {"min_data_in_leaf": 30}, 40, basis @ weights)

@@ -45,7 +45,9 @@ def jensen_shannon(p: Mapping[str, float], q: Mapping[str, float]) -> float:
     return entropy((a + b) / 2) - (entropy(a) + entropy(b)) / 2
 
 
-def gather(words: list[str], lists: Sequence[NBest], pooling: Pooling, pooled: Distribution, seconds: float) -> Evidence:
+def gather(
+    words: list[str], lists: Sequence[NBest], pooling: Pooling, pooled: Distribution, seconds: float
+) -> Evidence:
     """The evidence for `words`: the teachers' consensus, or a lone model's best hypothesis."""
     texts = dict.fromkeys(hypothesis.text for nbest in lists for hypothesis in nbest.hypotheses)
     places = {text: np.array(matches(words, text.split()), int) for text in texts}
@@ -107,7 +109,10 @@ def _utterance_features(
     }
     for number, (p, spread) in enumerate(zip(probabilities, entropies, strict=True), 1):
         features |= {f"top1_logit_{number}": float(logit(p[0])), f"entropy_{number}": spread}
-    tables = [dict(zip((h.text for h in nbest.hypotheses), p, strict=True)) for nbest, p in zip(lists, probabilities, strict=True)]
+    tables = [
+        dict(zip((h.text for h in nbest.hypotheses), p, strict=True))
+        for nbest, p in zip(lists, probabilities, strict=True)
+    ]
     for a, b in combinations(range(len(lists)), 2):
         first, second, pair = lists[a].text, lists[b].text, f"{a + 1}_{b + 1}"
         shorter, longer = sorted((len(first), len(second)))

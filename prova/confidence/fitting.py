@@ -34,10 +34,17 @@ class Fit:
 
     def report(self) -> dict[str, Any]:
         scores = {name: {"ece": ece(c, self.right), "nce": nce(c, self.right)} for name, c in self.held_out.items()}
-        return {"count": len(self.right), "accuracy": float(self.right.mean()), "chosen": self.calibrator.method, "methods": scores}
+        return {
+            "count": len(self.right),
+            "accuracy": float(self.right.mean()),
+            "chosen": self.calibrator.method,
+            "methods": scores,
+        }
 
 
-def fit_calibrator(features: np.ndarray, right: np.ndarray, utterances: np.ndarray, settings: CalibrationSettings) -> Fit:
+def fit_calibrator(
+    features: np.ndarray, right: np.ndarray, utterances: np.ndarray, settings: CalibrationSettings
+) -> Fit:
     def held_out(method: Method) -> np.ndarray:
         def predict(fit_on: np.ndarray, rest: np.ndarray) -> np.ndarray:
             return Calibrator.fit(method, features[fit_on], right[fit_on], settings.smoothness).predict(features[rest])

@@ -14,9 +14,10 @@ import numpy as np
 from prova.errors import InputError
 
 SAMPLE_RATE = 16_000
-AUDIO_SUFFIXES = frozenset(
-    ".wav .flac .mp3 .ogg .oga .opus .m4a .mp4 .aac .wma .aif .aiff .au .caf .sph .amr .webm .mka .3gp".split()
-)
+AUDIO_SUFFIXES = {
+    *(".wav", ".flac", ".aif", ".aiff", ".au", ".caf", ".sph"),
+    *(".mp3", ".ogg", ".oga", ".opus", ".m4a", ".mp4", ".aac", ".wma", ".amr", ".webm", ".mka", ".3gp"),
+}
 SILENCE_PEAK = 3e-4  # -70 dBFS: ten steps of 16-bit audio
 QUIET_POWER = 1e-3  # -30 dBFS
 HOP = SAMPLE_RATE // 50
@@ -120,7 +121,9 @@ def _opened(path: Path) -> Iterator["av.container.InputContainer"]:
     _require_file(path)
     try:
         # A playlist posing as audio must not make FFmpeg open a URL.
-        with av.open(str(path.absolute()), "r", options={"protocol_whitelist": "file"}, metadata_errors="ignore") as container:
+        with av.open(
+            str(path.absolute()), "r", options={"protocol_whitelist": "file"}, metadata_errors="ignore"
+        ) as container:
             if not container.streams.audio:
                 raise InputError(f"{path} has no audio stream; replace the file or leave it out")
             yield container

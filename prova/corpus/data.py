@@ -36,7 +36,9 @@ class Utterance:
             raise ValueError
         channels = tuple(map(source["channels"].index, channel if isinstance(channel, list) else [channel]))
         clip = Clip(Path(source["source"]), float(cut["start"]), float(cut["duration"]), channels)
-        return cls(cut["id"], recording["id"], clip, supervision.get("text"), supervision.get("speaker", cut["id"]), cut)
+        return cls(
+            cut["id"], recording["id"], clip, supervision.get("text"), supervision.get("speaker", cut["id"]), cut
+        )
 
     def annotated(self, text: str | None, **custom: Any) -> dict[str, Any]:
         """This utterance's cut with another transcript, and more custom fields on its supervision."""
@@ -70,7 +72,9 @@ class Dataset:
                     "import the manifest with prova prep lhotse"
                 ) from None
             if utterances.setdefault(utterance.id, utterance) is not utterance:
-                raise InputError(f"{path / CUTS}, line {number}: id '{utterance.id}' appears twice; run prova prep again")
+                raise InputError(
+                    f"{path / CUTS}, line {number}: id '{utterance.id}' appears twice; run prova prep again"
+                )
         return cls(path, profile, list(utterances.values()))
 
     def transcribed(self, purpose: str) -> "Dataset":

@@ -52,7 +52,9 @@ def prepare(
     items = _read(kind, source, splits, profile)
     _check(items, source, out, allow_pipes)
     files = [(str(audio), _modified(audio)) for audio in dict.fromkeys(item.audio for item in items)]
-    step = Step(out, "prep", [{**vars(item), "audio": str(item.audio)} for item in items], files, profile, str(out.absolute()))
+    step = Step(
+        out, "prep", [{**vars(item), "audio": str(item.audio)} for item in items], files, profile, str(out.absolute())
+    )
     if step.up_to_date():
         say(f"{out} is up to date")
         return
@@ -62,7 +64,9 @@ def prepare(
             by_split[item.split].append(cut)
         for split, cuts in by_split.items():
             write_data(stage / split, sorted(cuts, key=lambda cut: cut["id"]), profile, kind=kind, source=str(source))
-    sets = {split: Dataset(out / split, profile, list(map(Utterance.from_cut, cuts))) for split, cuts in by_split.items()}
+    sets = {
+        split: Dataset(out / split, profile, list(map(Utterance.from_cut, cuts))) for split, cuts in by_split.items()
+    }
     for _, data in sorted(sets.items()):
         transcribed = sum(utterance.text is not None for utterance in data.utterances)
         say(f"{data.path}: {len(data.utterances)} utterances, {transcribed} transcribed, {60 * data.hours:.1f} minutes")
@@ -88,7 +92,10 @@ def report_overlap(seen: Dataset, held_out: Dataset) -> None:
     sentences = sum(text in texts for text in held_out.texts)
     shared = speakers & {utterance.speaker for utterance in held_out.utterances}
     if sentences or shared:
-        say(f"{held_out.path} shares {sentences} sentences and {len(shared)} speakers with {seen.path}, which flatters its scores")
+        say(
+            f"{held_out.path} shares {sentences} sentences and {len(shared)} speakers with {seen.path}, "
+            "which flatters its scores"
+        )
 
 
 def _read(kind: Kind, source: Path, splits: Path | None, profile: Profile) -> list[Item]:
@@ -98,7 +105,13 @@ def _read(kind: Kind, source: Path, splits: Path | None, profile: Profile) -> li
         from prova.corpus.importers.manifests import read_manifests
 
         return read_manifests(source)
-    return read_kaldi(source) if kind == "kaldi" else read_folder(source) if kind == "folder" else read_sentence_table(source)
+    return (
+        read_kaldi(source)
+        if kind == "kaldi"
+        else read_folder(source)
+        if kind == "folder"
+        else read_sentence_table(source)
+    )
 
 
 def _check(items: Sequence[Item], source: Path, out: Path, allow_pipes: bool) -> None:
@@ -120,7 +133,9 @@ def _check(items: Sequence[Item], source: Path, out: Path, allow_pipes: bool) ->
                 f"{item.where}: the audio is a shell command; if you trust it, import it with prova prep --allow-pipes"
             )
         if not 0 <= item.start < (math.inf if item.end is None else item.end):
-            raise InputError(f"{item.where}: runs from {item.start:g} to {item.end} s; the start must be 0 or more, before the end")
+            raise InputError(
+                f"{item.where}: runs from {item.start:g} to {item.end} s; the start must be 0 or more, before the end"
+            )
 
 
 def _modified(audio: Path | str) -> tuple[int, int] | None:
@@ -158,7 +173,10 @@ def _cuts(items: Sequence[Item], profile: Profile, stage: Path, out: Path) -> li
         length, every = info.samples / info.sample_rate, list(range(info.channels))
         end, channels = length if item.end is None else item.end, list(item.channels or every)
         if item.start >= length or end > length + OVERRUN:
-            raise InputError(f"{item.where}: runs from {item.start:g} to {end:g} s, but {path} lasts {length:.2f} s; correct the times")
+            raise InputError(
+                f"{item.where}: runs from {item.start:g} to {end:g} s, but {path} lasts {length:.2f} s; "
+                "correct the times"
+            )
         if max(channels) >= info.channels:
             raise InputError(f"{item.where}: {path} has no channel {max(channels)}; correct the channel")
         trimmed += end > length + 1e-6
@@ -166,9 +184,19 @@ def _cuts(items: Sequence[Item], profile: Profile, stage: Path, out: Path) -> li
         channel = channels if len(channels) > 1 else channels[0]
         text = None if item.text is None else profile.normalise(item.text)
         segment = SupervisionSegment(
-            item.id, item.recording, 0.0, duration, channel, text, profile.code, item.speaker or item.id, custom=item.custom or None
+            item.id,
+            item.recording,
+            0.0,
+            duration,
+            channel,
+            text,
+            profile.code,
+            item.speaker or item.id,
+            custom=item.custom or None,
         )
-        recording = Recording(item.recording, [AudioSource("file", every, str(path))], info.sample_rate, info.samples, length)
+        recording = Recording(
+            item.recording, [AudioSource("file", every, str(path))], info.sample_rate, info.samples, length
+        )
         kind = MultiCut if len(channels) > 1 else MonoCut
         cuts.append(kind(item.id, item.start, duration, channel, [segment], recording=recording).to_dict())
     if trimmed:

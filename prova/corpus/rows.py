@@ -26,7 +26,11 @@ def read_rows(path: Path, columns: Columns, required: Sequence[str]) -> Iterator
             if header.count(name) > 1:
                 raise InputError(f"{path}, line {top + 1}: two columns are called '{name}'; rename one")
             places[column] = header.index(name)
-    others = {name: place for place, name in enumerate(header) if name and name not in columns and place not in places.values()}
+    others = {
+        name: place
+        for place, name in enumerate(header)
+        if name and name not in columns and place not in places.values()
+    }
 
     # Tab-separated corpora hold unbalanced quotes, which a quoting reader would let swallow rows.
     quoting = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
@@ -37,7 +41,9 @@ def read_rows(path: Path, columns: Columns, required: Sequence[str]) -> Iterator
         for row in reader:
             cells = [_cell(cell) if separator == "\t" else cell.strip() for cell in row]
             if any(cells[len(header) :]):
-                raise InputError(f"{where}: more cells than the header has; put quotes round a cell that holds {separator!r}")
+                raise InputError(
+                    f"{where}: more cells than the header has; put quotes round a cell that holds {separator!r}"
+                )
             if any(cells) and list(map(_name, cells[: len(header)])) != header:
                 cells += [""] * len(header)
                 yield where, {column: cells[place] for column, place in (places | others).items()}

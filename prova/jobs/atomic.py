@@ -1,7 +1,6 @@
 """Outputs that appear whole or not at all."""
 
 import json
-import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -27,7 +26,7 @@ def staged_directory(out: Path) -> Iterator[Path]:
         for file in sorted(path for path in stage.rglob("*") if path.is_file()):
             target = out / file.relative_to(stage)
             target.parent.mkdir(parents=True, exist_ok=True)
-            os.replace(file, target)
+            file.replace(target)
     finally:
         shutil.rmtree(stage, ignore_errors=True)
 

@@ -102,7 +102,9 @@ def _start(job: Job, settings: dict[str, str]) -> "subprocess.Popen[bytes]":
     with job.log.open("ab") as log:
         command = ["bash", "-o", "pipefail", "-c", job.command]
         environment = os.environ | settings
-        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment, start_new_session=True)
+        return subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment, start_new_session=True
+        )
 
 
 def _finish(job: Job, status: int, seconds: int, threads: int) -> None:

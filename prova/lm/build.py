@@ -40,7 +40,9 @@ def profile_for(language: str | None, sources: Sequence[Path]) -> Profile:
 def read_sentences(source: Path, profile: Profile | None) -> list[str]:
     """The lines of a text file, or the transcripts of a data directory. No profile leaves them as written."""
     if source.is_dir() and not (source / "text").is_file():
-        raise InputError(f"{source} is a folder without transcripts; name its text files, or a transcribed data directory")
+        raise InputError(
+            f"{source} is a folder without transcripts; name its text files, or a transcribed data directory"
+        )
     lines = read_table(source / "text").values() if source.is_dir() else read_lines(source)
     sentences = []
     for number, line in enumerate(lines, 1):
@@ -61,8 +63,12 @@ def build_lm(sources: Sequence[Path], out: Path, profile: Profile | None, option
     given = options.weights
     if given is not None and (len(given) != len(sources) or not all(0 < weight < np.inf for weight in given)):
         raise InputError(f"--weights needs one positive number for each of the {len(sources)} texts")
-    inputs = [path / "text" if path.is_dir() else path for path in (*sources, *options.exclude, *filter(None, [options.dev]))]
-    step = Step(out, "lm", inputs, len(sources), len(options.exclude), profile, options.unit, order, options.subwords, given)
+    inputs = [
+        path / "text" if path.is_dir() else path for path in (*sources, *options.exclude, *filter(None, [options.dev]))
+    ]
+    step = Step(
+        out, "lm", inputs, len(sources), len(options.exclude), profile, options.unit, order, options.subwords, given
+    )
     if step.up_to_date():
         say(f"{out} is up to date")
         return
@@ -125,6 +131,8 @@ def _read_texts(sources: Sequence[Path], profile: Profile | None, options: LmOpt
             say(f"{source}: left out {len(sentences) - len(kept)} sentences that are in the excluded sets")
         tokens += sum(len(sentence) if options.unit == "char" else sentence.count(" ") + 1 for sentence in kept)
         if tokens > MAX_TOKENS:
-            raise InputError(f"{source} takes the text past {MAX_TOKENS:,} tokens; use less, or bring lmplz's ARPA file")
+            raise InputError(
+                f"{source} takes the text past {MAX_TOKENS:,} tokens; use less, or bring lmplz's ARPA file"
+            )
         texts.append(kept)
     return texts

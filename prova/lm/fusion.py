@@ -117,7 +117,9 @@ class Fusion:
     def letter_scores(self, words: list[str]) -> list[float]:
         """Each word's log-probability per letter, averaged over the models."""
         scores = [lm.token_scores(words) for lm in self.lms]
-        return [sum(sum(lm[n]) for lm in scores) / max(1, len(scores)) / (len(word) + 1) for n, word in enumerate(words)]
+        return [
+            sum(sum(lm[n]) for lm in scores) / max(1, len(scores)) / (len(word) + 1) for n, word in enumerate(words)
+        ]
 
     def score(self, text: str, weights: Weights, finished: bool = True) -> float:
         """What fusion adds to a text's acoustic score."""

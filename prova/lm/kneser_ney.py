@@ -98,7 +98,9 @@ class NgramCounts:
             taken = np.array(discounts or FALLBACK_DISCOUNTS)[np.minimum(adjusted, 3)]
             total = np.bincount(order.context, adjusted, len(lower))
             backoff = np.where(total > 0, np.bincount(order.context, taken, len(lower)) / np.maximum(total, 1), 1.0)
-            lower = (adjusted - taken) / np.maximum(total, 1)[order.context] + backoff[order.context] * lower[order.suffix]
+            lower = (adjusted - taken) / np.maximum(total, 1)[order.context] + backoff[order.context] * lower[
+                order.suffix
+            ]
             model.probabilities.append(lower)
             model.backoffs.append(backoff)
         return model

@@ -19,13 +19,17 @@ class LanguageModel:
     """A directory made by `prova lm`, or any word-level ARPA or KenLM binary file."""
 
     def __init__(self, path: Path):
-        self.record = {"format": FORMAT, "unit": "word"} if path.is_file() else read_record(path / "lm.json", "prova lm")
+        self.record = (
+            {"format": FORMAT, "unit": "word"} if path.is_file() else read_record(path / "lm.json", "prova lm")
+        )
         self.file = path if path.is_file() else path / Path(str(self.record.get("file", "lm.arpa"))).name
         self.unit = self.record["unit"]
         for file in (self.file, *([path / "subwords.model"] if self.unit == "subword" else [])):
             if not file.is_file():
                 raise InputError(f"{file} is missing; copy the whole directory, or make it again with prova lm")
-        self.tokeniser = Tokeniser(self.unit, (path / "subwords.model").read_bytes() if self.unit == "subword" else None)
+        self.tokeniser = Tokeniser(
+            self.unit, (path / "subwords.model").read_bytes() if self.unit == "subword" else None
+        )
 
     @cached_property
     def model(self) -> kenlm.Model:

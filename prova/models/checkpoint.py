@@ -45,7 +45,9 @@ def find_checkpoint(name: str, revision: str | None = None) -> Checkpoint:
             raise InputError(f"the weights in {folder} are not those this model was trained on; restore them")
         return found
     if folder.exists() or name.startswith((".", "/")):
-        raise InputError(f"{name} is not a model: it holds neither prova's model.json nor a config.json; check the path")
+        raise InputError(
+            f"{name} is not a model: it holds neither prova's model.json nor a config.json; check the path"
+        )
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)

@@ -55,7 +55,9 @@ class Network(nn.Module):
         if self.tokens:
             language = self.tokens.language([settings.language] if settings.language else languages)
             if settings.language and not language:
-                raise InputError(f"{checkpoint.name} has no language '{settings.language}'; set `model.language` to one it has")
+                raise InputError(
+                    f"{checkpoint.name} has no language '{settings.language}'; set `model.language` to one it has"
+                )
             self.settings = settings.model_copy(update={"language": language})
         if settings.lora and (attends or len(self.upper)):
             from peft import LoraConfig, inject_adapter_in_model
@@ -93,7 +95,9 @@ class Network(nn.Module):
         """Run under `hardware.autocast`. `mask` augments [batch, frames, channels] features."""
         outputs = {}
         for tap in self.frozen.taps:
-            outputs[tap], valid = pad_batch([features[tap].to(hardware.device(), hardware.dtype()) for features in batch])
+            outputs[tap], valid = pad_batch(
+                [features[tap].to(hardware.device(), hardware.dtype()) for features in batch]
+            )
         hidden = outputs[self.cut]
         if mask and len(self.upper):
             hidden, mask = mask(hidden), None
@@ -103,7 +107,9 @@ class Network(nn.Module):
             return Encoded(valid, mask(hidden) if mask else hidden, None)
         # Summing the layers leaves the head less to memorise with than setting them side by side.
         width = hidden.shape[-1:]
-        features = F.layer_norm(reduce(torch.add, (F.layer_norm(outputs[layer], width) for layer in self.layers)), width)
+        features = F.layer_norm(
+            reduce(torch.add, (F.layer_norm(outputs[layer], width) for layer in self.layers)), width
+        )
         return Encoded(valid, hidden, self.head(mask(features) if mask else features, valid))
 
 

@@ -82,7 +82,9 @@ class WhisperDecoder(nn.Module):
     def remember(self, encoded: Tensor, valid: Tensor) -> Memory:
         audio = self.audio_norm(encoded)
         attentions = [layer.encoder_attn for layer in self.layers]
-        pairs = [(self._split(a.k_proj(audio)).contiguous(), self._split(a.v_proj(audio)).contiguous()) for a in attentions]
+        pairs = [
+            (self._split(a.k_proj(audio)).contiguous(), self._split(a.v_proj(audio)).contiguous()) for a in attentions
+        ]
         return Memory(pairs, valid)
 
     def forward(self, tokens: Tensor, memory: Memory, queries: list[Tensor] | None = None) -> Tensor:

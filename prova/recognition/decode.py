@@ -17,7 +17,9 @@ from prova.text.files import write_table
 CtmRow = tuple[str, str, float, float, str, float]
 
 
-def decode(model: Model, data: Dataset, out: Path, search: SearchSettings | None = None, shard: Shard | None = None) -> None:
+def decode(
+    model: Model, data: Dataset, out: Path, search: SearchSettings | None = None, shard: Shard | None = None
+) -> None:
     """A shard only leaves its lattices; a last call without one gathers them."""
     search = search or model.card.search
     teach(model, data, out / "lattices", search, shard)
@@ -57,4 +59,9 @@ def _place(utterance: Utterance, word: Word) -> tuple[str, str, float, float]:
     start = max(0.0, min(word.start, clip.duration - 0.01))
     length = max(0.01, min(word.end, clip.duration) - start)
     channel = utterance.cut["channel"]
-    return utterance.recording, chr(ord("A") + (channel % 26 if isinstance(channel, int) else 0)), clip.start + start, length
+    return (
+        utterance.recording,
+        chr(ord("A") + (channel % 26 if isinstance(channel, int) else 0)),
+        clip.start + start,
+        length,
+    )

@@ -63,7 +63,9 @@ class Model:
         if not (path / "model.json").is_file():
             checkpoint = find_checkpoint(str(name))
             profile = profile or asked
-            stock = Stock(name=checkpoint.name, revision=checkpoint.revision, languages=(asked if language else profile).codes)
+            stock = Stock(
+                name=checkpoint.name, revision=checkpoint.revision, languages=(asked if language else profile).codes
+            )
             return cls(Card(language=profile, acoustic=stock), name=str(name))
         card = Card.parse(read_record(path / "model.json", "prova train"), path / "model.json")
         known = {*card.language.codes, *(card.acoustic.languages if isinstance(card.acoustic, Stock) else ())}
@@ -112,7 +114,9 @@ class Model:
         try:
             network.load_weights(load(self.weights))
         except (SafetensorError, RuntimeError):
-            raise InputError(f"{self.name}: weights.safetensors is damaged or another model's; copy the model again") from None
+            raise InputError(
+                f"{self.name}: weights.safetensors is damaged or another model's; copy the model again"
+            ) from None
         return network
 
     @cached_property
@@ -120,11 +124,17 @@ class Model:
         stock, profile, fusion = self.card.acoustic, self.card.language, Fusion(self.lms)
         if not isinstance(stock, Stock):
             network = self.network()
-            return WhisperRecogniser(network, profile, fusion, False) if network.decoder else CtcRecogniser(network, profile, fusion)
+            return (
+                WhisperRecogniser(network, profile, fusion, False)
+                if network.decoder
+                else CtcRecogniser(network, profile, fusion)
+            )
         checkpoint = find_checkpoint(stock.name, stock.revision)
         if checkpoint.model_type != "whisper":
             return CtcRecogniser(PretrainedCtc(checkpoint, profile, stock.languages), profile, fusion)
-        settings = ModelSettings(backbone=stock.name, revision=stock.revision, objective="attention", lora=None, cache=False)
+        settings = ModelSettings(
+            backbone=stock.name, revision=stock.revision, objective="attention", lora=None, cache=False
+        )
         network = Network(settings, Units([]), stock.languages)
         detect = stock.languages[0] == UNDETERMINED
         if network.tokens and network.tokens.languages and not network.settings.language and not detect:

@@ -37,7 +37,9 @@ def open_for(name: str | Path, speech: Path, language: str | None = None) -> tup
     return Model.open(name, language, data.profile), data
 
 
-def teach(model: Model, data: Dataset, out: Path, search: SearchSettings | None = None, shard: Shard | None = None) -> None:
+def teach(
+    model: Model, data: Dataset, out: Path, search: SearchSettings | None = None, shard: Shard | None = None
+) -> None:
     search, shard = search or model.card.search, shard or Shard()
     if not data.utterances:
         raise InputError(f"{data.path} holds no utterances; choose another data directory")
@@ -51,7 +53,13 @@ def teach(model: Model, data: Dataset, out: Path, search: SearchSettings | None 
         part = Dataset(data.path, data.profile, parts[number])
         ids = [utterance.id for utterance in part.utterances]
         lists = dict(zip(ids, model.recogniser.transcribe(part.clips, search), strict=True))
-        origin = {"name": model.name, "teacher": teacher, "run": run, "parts": len(parts), "data": str(data.path.absolute())}
+        origin = {
+            "name": model.name,
+            "teacher": teacher,
+            "run": run,
+            "parts": len(parts),
+            "data": str(data.path.absolute()),
+        }
         with steps[number].outputs() as stage:
             write_part(stage, number, lists, **origin, search=search.model_dump(), heard=model.overlap(part))
     for stamp in out.glob(".[0-9]*.stamp") if shard.index == 1 else ():

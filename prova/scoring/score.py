@@ -88,14 +88,18 @@ def score_files(
     if not references:
         raise InputError(f"{ref} is empty; give one line for each utterance: its id, then its words")
     if len(missing) == len(references):
-        raise InputError(f"{hyp} has none of the ids in {ref} (first: {missing[0]}); check that they are for the same data")
+        raise InputError(
+            f"{hyp} has none of the ids in {ref} (first: {missing[0]}); check that they are for the same data"
+        )
     if mode == "strict" and missing:
         raise InputError(
             f"{hyp} has no line for {len(missing)} of {len(references)} utterances (first: {missing[0]}); "
             "check that decoding finished, or pass --mode all or --mode present"
         )
     if mode == "strict" and extra:
-        raise InputError(f"{ref} has no line for {len(extra)} ids in {hyp} (first: {extra[0]}); add them, or pass --mode present")
+        raise InputError(
+            f"{ref} has no line for {len(extra)} ids in {hyp} (first: {extra[0]}); add them, or pass --mode present"
+        )
     keys = sorted(key for key in references if mode != "present" or key in hypotheses)
     speakers = read_table(utt2spk) if utt2spk else {}
     if utt2spk and (unknown := [key for key in keys if not speakers.get(key)]):

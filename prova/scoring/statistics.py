@@ -40,7 +40,9 @@ def _resampled_rates(counts: np.ndarray) -> np.ndarray:
     """The pooled rate of each seeded draw. Drawing how often each distinct row occurs keeps large sets quick."""
     rows, times = np.unique(counts, axis=0, return_counts=True)
     random = np.random.default_rng(0)
-    sums = np.concatenate([random.multinomial(len(counts), times / len(counts), 1000) @ rows for _ in range(DRAWS // 1000)])
+    sums = np.concatenate(
+        [random.multinomial(len(counts), times / len(counts), 1000) @ rows for _ in range(DRAWS // 1000)]
+    )
     errors, words = sums[sums[:, 1] > 0].T
     rates: np.ndarray = 100 * errors / words
     return rates

@@ -31,6 +31,8 @@ def summarise(
                 record["comparison"] = asdict(test)
                 gap = "{:+.2f} [ {:+.2f}, {:+.2f} ]".format(test.difference, *test.interval)
                 p = f"bootstrap {test.bootstrap_p:.4f}, MAPSSWE {test.mapsswe_p:.4f}, Wilcoxon {test.wilcoxon_p:.4f}"
-                lines.append(f"Against {baseline}: {gap}; p by {p}" + f" (Bonferroni x{len(systems) - 1})" * (len(systems) > 2))
+                lines.append(
+                    f"Against {baseline}: {gap}; p by {p}" + f" (Bonferroni x{len(systems) - 1})" * (len(systems) > 2)
+                )
         records.append({"name": name, **record} if several else record)
     return lines, {"systems": records} if several else records[0]

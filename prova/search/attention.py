@@ -1,5 +1,6 @@
 """Beam search over Whisper's decoder, with LM fusion, for several utterances at once."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -80,7 +81,9 @@ class AttentionSearch:
         while beams:
             scores = self.decoder.log_probabilities(self._forward(inputs, memory)[:, -1])
             best = scores.masked_fill(self._banned, -torch.inf).topk(2 * beam)
-            options = [list(zip(*row, strict=True)) for row in zip(best.indices.tolist(), best.values.tolist(), strict=True)]
+            options = [
+                list(zip(*row, strict=True)) for row in zip(best.indices.tolist(), best.values.tolist(), strict=True)
+            ]
             ends, width = scores[:, self.tokens.end].tolist(), len(inputs) // len(beams)
             rows, staying, inputs = [], [], []
             for position, (utterance, paths) in enumerate(list(beams.items())):
@@ -156,14 +159,16 @@ class AttentionSearch:
             (layer, head) for layer in range(layers // 2, layers) for head in range(self.decoder.heads)
         ]
         frames = max(1, int(audio.duration / FRAME_SECONDS))
-        logits = torch.stack([queries[n][0, h, len(prompt) - 1 :] @ memory.audio[n][0][0, h, :frames].T for n, h in heads])
+        logits = torch.stack(
+            [queries[n][0, h, len(prompt) - 1 :] @ memory.audio[n][0][0, h, :frames].T for n, h in heads]
+        )
         attention = (logits / queries[0].shape[-1] ** 0.5).softmax(dim=-1)
         attention = (attention - attention.mean(1, keepdim=True)) / (attention.std(1, keepdim=True) + 1e-8)
         times = _first_frames(attention.mean(0).double().cpu().numpy()) * FRAME_SECONDS
 
         spelled = [self.normalise(self.tokens.decode(path.tokens[:n])) for n in range(len(path.tokens))]
         owners = np.array([len(text.split()) - 1 for text in spelled[1:]])
-        spells = np.array([before != after for before, after in zip(spelled, spelled[1:], strict=False)])
+        spells = np.array([before != after for before, after in itertools.pairwise(spelled)])
         words = []
         for word in range(len(path.text.split())):
             own = np.flatnonzero((owners == word) & spells)

@@ -1,5 +1,6 @@
 """Combining teachers' n-best lists word by word."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -109,7 +110,7 @@ def confusion_network(pivot: Sequence[str], distribution: Distribution) -> dict[
     aligned = [Aligned.to(pivot, text) for text in distribution]
     across = np.array(list(distribution.values())) @ np.array([[at is None for at in text.at] for text in aligned])
     cuts = np.flatnonzero(across <= STRADDLING).tolist()
-    spans = [range(start, stop) for start, stop in zip(cuts, cuts[1:], strict=False)]
+    spans = [range(start, stop) for start, stop in itertools.pairwise(cuts)]
     return {span: project(span, aligned, distribution) for span in spans}
 
 

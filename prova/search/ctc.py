@@ -110,6 +110,8 @@ class CtcSearch:
         for word in words:
             start, stop = np.searchsorted(label, [first, first + len(word)])
             weakest = float(peaks[first : first + len(word)].min())
-            aligned.append(Word(float(emitting[start] * frame_seconds), float((emitting[stop - 1] + 1) * frame_seconds), weakest))
+            aligned.append(
+                Word(float(emitting[start] * frame_seconds), float((emitting[stop - 1] + 1) * frame_seconds), weakest)
+            )
             first += len(word) + 1
         return tuple(aligned)

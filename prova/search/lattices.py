@@ -26,7 +26,13 @@ from prova.text.files import read_lines
 
 FINAL = -1
 UNTIMED = Word(0.0, 0.0, 0.0)
-ATTRIBUTES = ("lm_scores", "start_times", "end_times", "word_scores", "word_lm_scores")  # all but the first: best path only
+ATTRIBUTES = (
+    "lm_scores",
+    "start_times",
+    "end_times",
+    "word_scores",
+    "word_lm_scores",
+)  # all but the first: best path only
 
 
 def part_name(number: int) -> str:
@@ -119,7 +125,9 @@ class Lattices:
             record = stem.with_suffix(".json")
             self.records.append(read_record(record, "prova teach") if record.is_file() else {})
             if self.records[-1].get("run") != self.origin["run"]:
-                raise InputError(f"{path} is incomplete: part {stem.name} is missing or stale; run every shard of prova teach")
+                raise InputError(
+                    f"{path} is incomplete: part {stem.name} is missing or stale; run every shard of prova teach"
+                )
 
     @property
     def files(self) -> list[Path]:

@@ -47,7 +47,9 @@ class Recogniser(ABC):
     def transcribe(self, clips: Sequence[Clip], settings: SearchSettings) -> Iterator[NBest]:
         """One list a clip. Longer clips are cut at pauses, and their pieces' lists are joined."""
         pieces = [clip.pieces(WINDOW_SECONDS) for clip in clips]
-        batches = by_seconds((piece for parts in pieces for piece in parts), BATCH_SECONDS, lambda piece: piece.duration)
+        batches = by_seconds(
+            (piece for parts in pieces for piece in parts), BATCH_SECONDS, lambda piece: piece.duration
+        )
         lists = (nbest for batch in batches for nbest in self.search(self.listen(batch), settings))
         for parts in pieces:
             yield join(parts, list(islice(lists, len(parts))), settings.nbest)

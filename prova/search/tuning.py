@@ -18,8 +18,8 @@ from prova.search.hypotheses import NBest, SearchSettings
 from prova.search.recogniser import Recogniser, join
 
 TOTALS = (0.0, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 1.0, 1.25, 1.5, 1.8, 2.2)  # the LM weights' sum
-LETTER_BONUSES = (0.0, 0.5, 1.0, 1.25, 1.5, 1.75, 2.0, 2.5)  # these three are multiples of that sum
-WORD_BONUSES = (-3.0, -2.0, -1.0, 0.0, 1.0, 2.0)
+LETTER_BONUSES = (0.0, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 1.75, 2.0, 2.5)  # these three are multiples of that sum
+WORD_BONUSES = (0.0, 0.5, 1.0, 2.0)  # never a cost, which gluing words together would dodge
 UNKNOWN = (0.0, 0.25, 0.5, 1.0)
 DECODES = 3
 SHARPNESS = 2.0  # errors are averaged over each list under its scores, which smooths out luck on a small dev set

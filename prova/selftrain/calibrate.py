@@ -53,15 +53,22 @@ def calibrate(
     if pool_lattices:
         pool = Panel(load_speech(Path(Lattices(pool_lattices[0]).origin["data"])), pool_lattices, panel.teachers)
     folders = tuple(map(str, panel.folders))
-    step = Step(out, "calibrate", dev.fingerprint, folders, panel.teachers, panel.files, pool and pool.files, settings, routing)
+    step = Step(
+        out, "calibrate", dev.fingerprint, folders, panel.teachers, panel.files, pool and pool.files, settings, routing
+    )
     if step.up_to_date():
         say(f"{out} is up to date")
     else:
         fitted = fit_judge(panel, settings, routing)
-        result = Calibration(data=str(dev.path.absolute()), lattices=folders, settings=settings, routing=routing, judge=fitted.judge)
+        result = Calibration(
+            data=str(dev.path.absolute()), lattices=folders, settings=settings, routing=routing, judge=fitted.judge
+        )
         with step.outputs() as stage:
             write_json(stage / "calibration.json", result.model_dump(mode="json"))
-            write_json(stage / "report.json", {"format": FORMAT, **fitted.report, "shift": pool and measure_shift(fitted, pool)})
+            write_json(
+                stage / "report.json",
+                {"format": FORMAT, **fitted.report, "shift": pool and measure_shift(fitted, pool)},
+            )
             draw_reliability({"Words": fitted.words, "Utterances": fitted.utterances}, stage / "reliability.png")
     return read_record(out / "report.json", "prova calibrate")
 
@@ -76,7 +83,9 @@ def measure_shift(fitted: Fitted, pool: Panel) -> dict[str, Any]:
     seen, unseen = table(fitted.features), table(rows)
     order = np.random.default_rng(0).permutation(len(seen) + len(unseen))
     features, in_pool = np.concatenate([seen, unseen])[order], order >= len(seen)
-    scores = out_of_fold(np.arange(len(order)), lambda a, b: Calibrator.fit("lightgbm", features[a], in_pool[a]).predict(features[b]))
+    scores = out_of_fold(
+        np.arange(len(order)), lambda a, b: Calibrator.fit("lightgbm", features[a], in_pool[a]).predict(features[b])
+    )
     test = mannwhitneyu(scores[in_pool], scores[~in_pool], alternative="greater")
     auc = float(test.statistic / len(seen) / len(unseen))
     distances = dict(zip(rows[0], ks_2samp(seen, unseen, method="asymp").statistic.tolist(), strict=True))
@@ -102,7 +111,11 @@ def report_lines(report: dict[str, Any]) -> list[str]:
     if shift := report["shift"]:
         verdict = "no marked shift"
         if shift["shifted"]:
-            verdict = f"the pool differs, most in {next(iter(shift['most_shifted']))}; add a transcribed sample of it to dev"
-        confidences = f"mean word confidence {shift['dev_confidence']:.3f} on dev, {shift['pool_confidence']:.3f} on the pool"
+            verdict = (
+                f"the pool differs, most in {next(iter(shift['most_shifted']))}; add a transcribed sample of it to dev"
+            )
+        confidences = (
+            f"mean word confidence {shift['dev_confidence']:.3f} on dev, {shift['pool_confidence']:.3f} on the pool"
+        )
         lines.append(f"shift: AUC {shift['auc']:.3f}, {confidences}: {verdict}")
     return lines

@@ -43,7 +43,9 @@ class Backing:
         """How many teachers back the phrase's least backed word, or its absence if it is empty."""
         if not phrase:
             return sum(any(text.phrase(span) == "" for text in texts) for texts in self.lists)
-        return min(sum(any(word in text.around(span) for text in texts) for texts in self.lists) for word in phrase.split())
+        return min(
+            sum(any(word in text.around(span) for text in texts) for texts in self.lists) for word in phrase.split()
+        )
 
 
 @dataclass(frozen=True)

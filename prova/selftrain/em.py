@@ -62,7 +62,9 @@ class SelfTraining:
             if not step.up_to_date() and not self._round(step, models[-1], labeller, earlier, len(rows)):
                 stopped = "no utterance of the pool passed routing and the constraints, so the teachers are of no use"
                 break
-            earlier |= {label["id"]: label["texts"] for label in map(json.loads, read_lines(folder / "labels.jsonl.gz"))}
+            earlier |= {
+                label["id"]: label["texts"] for label in map(json.loads, read_lines(folder / "labels.jsonl.gz"))
+            }
             labeller.outcomes.update(read_table(folder / "utt2outcome"))  # type: ignore[arg-type]
             models.append(Model.open(folder))
             rows.append(read_record(folder / "round.json", "prova em"))
@@ -72,7 +74,13 @@ class SelfTraining:
         best = min(range(len(rows)), key=lambda number: (rows[number]["dev_wer"], rows[number]["dev_loss"]))
         say(f"stopped after {len(rows) - 1} rounds: {stopped}")
         say(f"keeping round {best}" if best else "self-training did not improve on the seed, so the seed is kept")
-        record = {"format": FORMAT, "best_round": best, "stopped": stopped, "settings": settings.model_dump(), "rounds": rows}
+        record = {
+            "format": FORMAT,
+            "best_round": best,
+            "stopped": stopped,
+            "settings": settings.model_dump(),
+            "rounds": rows,
+        }
         with whole.outputs() as stage:
             models[best].noting(seed=seed.name, pool=str(labeller.pool.path), round=best).save(stage)
             write_json(stage / "em.json", record)
@@ -82,7 +90,9 @@ class SelfTraining:
     def _check(self, seed: Model, pool: Dataset) -> None:
         require_unheard(seed.overlap(self.dev.transcribed("dev")), seed.name, self.dev)
         in_pool = {clip.fingerprint() for clip in pool.clips}
-        require_unheard([u.id for u in self.dev.utterances if u.clip.fingerprint() in in_pool], f"EM, {pool.path}", self.dev)
+        require_unheard(
+            [u.id for u in self.dev.utterances if u.clip.fingerprint() in in_pool], f"EM, {pool.path}", self.dev
+        )
         if not gold_examples(self.gold):
             raise InputError(f"{self.gold.path} holds no transcripts; --train names the seed's transcribed speech")
 
@@ -92,21 +102,31 @@ class SelfTraining:
         texts = (nbest.text for nbest in seed.recogniser.transcribe(self.dev.clips, seed.card.search))
         return {"round": 0, "dev_loss": loss, "dev_wer": word_errors(self.dev.texts, texts).rate}
 
-    def _round(self, step: Step, student: Model, labeller: Labeller, earlier: dict[str, Distribution], number: int) -> bool:
+    def _round(
+        self, step: Step, student: Model, labeller: Labeller, earlier: dict[str, Distribution], number: int
+    ) -> bool:
         """Label, train and tune. False if there is nothing to train on."""
         labels, statistics = labeller.label(student, earlier, step.out)
         if not labels:
             return False
         pseudo = [
-            Example(label.utterance.id, label.utterance.clip, tuple(label.texts), tuple(label.texts.values()), label.weight)
+            Example(
+                label.utterance.id, label.utterance.clip, tuple(label.texts), tuple(label.texts.values()), label.weight
+            )
             for label in labels
         ]
         hours = sum(example.clip.duration for example in pseudo) / 3600
         share = self.settings.gold_share
-        gold = gold_examples(self.gold, self.train.speeds) * max(1, round(share / (1 - share) * hours / self.gold.hours))
+        gold = gold_examples(self.gold, self.train.speeds) * max(
+            1, round(share / (1 - share) * hours / self.gold.hours)
+        )
         train = self.train.model_copy(update={"epochs": self.settings.epochs, "seed": 1000 * self.train.seed + number})
-        trained = fit(student.network(), [*gold, *pseudo], student.card.language, self.dev, train, step.out, student.heard)
-        model = tuned(replace(trained, name=f"round {number}"), self.dev, student.lms, student.card.search, self.calibration)
+        trained = fit(
+            student.network(), [*gold, *pseudo], student.card.language, self.dev, train, step.out, student.heard
+        )
+        model = tuned(
+            replace(trained, name=f"round {number}"), self.dev, student.lms, student.card.search, self.calibration
+        )
 
         origin = model.card.origin
         confidences = [label.confidence for label in labels if label.confidence is not None]
@@ -133,7 +153,9 @@ class SelfTraining:
     def _label_wer(self, labels: Sequence[Label]) -> float | None:
         truth = {u.id: u.text for u in self.truth.utterances if u.text} if self.truth else {}
         known = [label for label in labels if label.utterance.id in truth]
-        return word_errors((truth[label.utterance.id] for label in known), (next(iter(label.texts)) for label in known)).rate
+        return word_errors(
+            (truth[label.utterance.id] for label in known), (next(iter(label.texts)) for label in known)
+        ).rate
 
 
 def stopping_reason(rows: Sequence[Row], settings: EmSettings) -> str | None:
@@ -152,10 +174,13 @@ def round_line(row: Row) -> str:
     if "drops" in row:
         parts += [f"{row['routed_out']} routed out", f"{row['rerouted']} left the reserve"]
         parts += [
-            f"{name.upper()} dropped {d['utterances']} utterances and {d['alternatives']} alternatives and doubted {d['words']} words"
+            f"{name.upper()} dropped {d['utterances']} utterances and {d['alternatives']} alternatives "
+            f"and doubted {d['words']} words"
             for name, d in row["drops"].items()
         ]
         parts += [f"KL drift {row['drift']:.3f} at step {row['step']:.2f}", f"mean confidence {row['confidence']:.3f}"]
     if row["label_wer"] is not None:
         parts.append(f"label WER {row['label_wer']:.2f}")
-    return f"round {row['round']}: " + ", ".join([*parts, f"held-out loss {row['dev_loss']:.3f}", f"dev WER {row['dev_wer']:.2f}"])
+    return f"round {row['round']}: " + ", ".join(
+        [*parts, f"held-out loss {row['dev_loss']:.3f}", f"dev WER {row['dev_wer']:.2f}"]
+    )

@@ -69,7 +69,13 @@ class EStep:
         kinds = ("alternatives", "words", "utterances")
         drops = {name: {kind: self.counts[f"{name} {kind}"] for kind in kinds} for name in ("c1", "c3", "c4")}
         routing = {name: self.counts[name] for name in ("rerouted", "routed_out")}
-        return labels, {"drops": drops, **routing, "confidence_floor": self.confidence_floor, "step": step, "drift": drift}
+        return labels, {
+            "drops": drops,
+            **routing,
+            "confidence_floor": self.confidence_floor,
+            "step": step,
+            "drift": drift,
+        }
 
     def _constrain(self, verdict: Verdict, weight: float) -> _Draft | None:
         settings, pivot = self.settings, verdict.words

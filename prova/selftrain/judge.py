@@ -62,7 +62,9 @@ class Judge(Settings):
         probabilities = self.router.probabilities(table(rows))
         return [
             Verdict(case, q, one.words, w, float(c), row, p, self.router.decide(p, not one.words))
-            for case, q, one, w, c, row, p in zip(cases, pooled, evidence, words, confidences, rows, probabilities, strict=True)
+            for case, q, one, w, c, row, p in zip(
+                cases, pooled, evidence, words, confidences, rows, probabilities, strict=True
+            )
         ]
 
 
@@ -86,7 +88,9 @@ def fit_judge(panel: Panel, settings: CalibrationSettings, routing: RouteSetting
     evidence = [_weigh(case, pooling)[1] for case in cases]
     words = fit_words(evidence, references, settings)
     if words is None:
-        raise InputError(f"the teachers heard words in fewer than {FEWEST_UTTERANCES} utterances of {dev.path}; calibrate on more")
+        raise InputError(
+            f"the teachers heard words in fewer than {FEWEST_UTTERANCES} utterances of {dev.path}; calibrate on more"
+        )
 
     # Each stage learns from the previous one's out-of-fold output, as that is what new speech will look like.
     numbers, texts = np.arange(len(cases)), [" ".join(one.words) for one in evidence]
@@ -101,7 +105,9 @@ def fit_judge(panel: Panel, settings: CalibrationSettings, routing: RouteSetting
     wanted = [routing.target(*pair) for pair in zip(errors, top_errors.min(axis=0), strict=True)]
     features, targets = table(rows), np.array([OUTCOMES.index(outcome) for outcome in wanted])
     router = Router.fit(features, targets, routing)
-    held_out = out_of_fold(numbers, lambda a, b: Router.fit(features[a], targets[a], routing).probabilities(features[b]))
+    held_out = out_of_fold(
+        numbers, lambda a, b: Router.fit(features[a], targets[a], routing).probabilities(features[b])
+    )
     routed = [router.decide(p, not text) for p, text in zip(held_out, texts, strict=True)]
 
     def outcome_row(outcome: Outcome) -> dict[str, Any]:
@@ -136,7 +142,9 @@ def _tune_pooling(cases: Sequence[Case], references: Sequence[str], rates: Seque
         return word_errors(references, (" ".join(consensus(pooling.pool(case.lists))) for case in cases)).errors
 
     grid = product(SCALES, PREFERENCES)
-    candidates = [Pooling(weights=tuple(softmax(-k * np.array(rates) / 100).tolist()), scale=scale) for scale, k in grid]
+    candidates = [
+        Pooling(weights=tuple(softmax(-k * np.array(rates) / 100).tolist()), scale=scale) for scale, k in grid
+    ]
     return min(dict.fromkeys(candidates), key=errors)
 
 
@@ -147,7 +155,11 @@ def _error_rates(references: Sequence[str], texts: Sequence[str]) -> np.ndarray:
 
 def _utterance_rows(evidence: Sequence[Evidence], words: Sequence[np.ndarray]) -> list[dict[str, float]]:
     return [
-        one.features | {"mean_word_confidence": float(c.mean()) if len(c) else 0.0, "least_word_confidence": float(min(c, default=0))}
+        one.features
+        | {
+            "mean_word_confidence": float(c.mean()) if len(c) else 0.0,
+            "least_word_confidence": float(min(c, default=0)),
+        }
         for one, c in zip(evidence, words, strict=True)
     ]
 
@@ -159,6 +171,8 @@ def _top_logits(rows: Sequence[dict[str, float]], teacher: int) -> np.ndarray:
 def _router_rows(
     rows: Sequence[dict[str, float]], confidences: np.ndarray, tops: Sequence[Calibrator]
 ) -> list[dict[str, float]]:
-    columns = {f"top1_confidence_{n + 1}": calibrator.predict(_top_logits(rows, n)) for n, calibrator in enumerate(tops)}
+    columns = {
+        f"top1_confidence_{n + 1}": calibrator.predict(_top_logits(rows, n)) for n, calibrator in enumerate(tops)
+    }
     columns["confidence"] = confidences
     return [row | {name: float(column[n]) for name, column in columns.items()} for n, row in enumerate(rows)]

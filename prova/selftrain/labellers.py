@@ -41,12 +41,16 @@ class TeacherLabels:
         self.pool, dev = Dataset.load(Path(record["data"])), Dataset.load(Path(self.calibration.data))
         teachers = self.calibration.judge.teachers
         if settings.c3 and settings.min_teachers > len(teachers):
-            raise InputError(f"`em.min_teachers` is {settings.min_teachers}, but there are {len(teachers)} teachers; lower it")
+            raise InputError(
+                f"`em.min_teachers` is {settings.min_teachers}, but there are {len(teachers)} teachers; lower it"
+            )
         self.on_pool = Panel(self.pool, list(map(Path, record["lattices"])), teachers)
         self.on_dev = Panel(dev, list(map(Path, self.calibration.lattices)), teachers)
         self.outcomes = cast(dict[str, Outcome], read_table(routed / "utt2outcome"))
         if self.outcomes.keys() != {utterance.id for utterance in self.pool.utterances}:
-            raise InputError(f"{self.pool.path} has changed since {routed} was made; run prova teach and prova route again")
+            raise InputError(
+                f"{self.pool.path} has changed since {routed} was made; run prova teach and prova route again"
+            )
         self.inputs = [routed / "utt2outcome", Path(record["calibration"]) / "calibration.json", *self.on_pool.files]
 
     def _with(self, student: Model, panel: Panel, out: Path) -> Panel:
@@ -55,8 +59,13 @@ class TeacherLabels:
         teach(student, panel.data, out)
         return Panel(panel.data, [*panel.folders, out])
 
-    def label(self, student: Model, earlier: Mapping[str, Distribution], work: Path) -> tuple[list[Label], dict[str, Any]]:
-        on_dev, on_pool = self._with(student, self.on_dev, work / "dev"), self._with(student, self.on_pool, work / "pool")
+    def label(
+        self, student: Model, earlier: Mapping[str, Distribution], work: Path
+    ) -> tuple[list[Label], dict[str, Any]]:
+        on_dev, on_pool = (
+            self._with(student, self.on_dev, work / "dev"),
+            self._with(student, self.on_pool, work / "pool"),
+        )
         fitted = fit_judge(on_dev, self.calibration.settings, self.calibration.routing)
         floor = confidence_floor(fitted.words.confidences, fitted.words.right, self.settings.precision)
         # A character model judges spelling, which is what tells a rare word from a wrong one.
@@ -66,7 +75,10 @@ class TeacherLabels:
         verdicts = (verdict for batch in batches for verdict in fitted.judge.verdicts(batch))
         step = EStep(self.settings, len(self.on_pool.teachers), floor, plausibility)
         labels, statistics = step.run(verdicts, self.outcomes, earlier)
-        return labels, statistics | {"consensus_dev_wer": fitted.report["consensus_wer"], "pooling": fitted.judge.pooling.model_dump()}
+        return labels, statistics | {
+            "consensus_dev_wer": fitted.report["consensus_wer"],
+            "pooling": fitted.judge.pooling.model_dump(),
+        }
 
 
 class BaselineLabels:
@@ -81,9 +93,13 @@ class BaselineLabels:
         self.inputs: list[Path] = []
         self.outcomes: dict[str, Outcome] = {}
 
-    def label(self, student: Model, earlier: Mapping[str, Distribution], work: Path) -> tuple[list[Label], dict[str, Any]]:
+    def label(
+        self, student: Model, earlier: Mapping[str, Distribution], work: Path
+    ) -> tuple[list[Label], dict[str, Any]]:
         texts = self.pool.texts
         if not self.oracle:
             teach(student, self.pool, work / "pool")
             texts = [nbest.text for _, nbest in Lattices(work / "pool")]
-        return [Label(utterance, {text: 1.0}) for utterance, text in zip(self.pool.utterances, texts, strict=True) if text], {}
+        return [
+            Label(utterance, {text: 1.0}) for utterance, text in zip(self.pool.utterances, texts, strict=True) if text
+        ], {}

@@ -20,7 +20,11 @@ def route(calibration: Path, pool: Dataset, lattices: Sequence[Path], out: Path)
     """Writes a data directory for each outcome. Returns what `route.json` holds."""
     judge = Calibration.load(calibration).judge
     panel = Panel(pool, lattices, judge.teachers)
-    sources = {"data": str(pool.path.absolute()), "calibration": str(calibration.absolute()), "lattices": list(map(str, panel.folders))}
+    sources = {
+        "data": str(pool.path.absolute()),
+        "calibration": str(calibration.absolute()),
+        "lattices": list(map(str, panel.folders)),
+    }
     step = Step(out, "route", sources, judge, pool.fingerprint, panel.files)
     if step.up_to_date():
         say(f"{out} is up to date")
@@ -34,7 +38,9 @@ def route(calibration: Path, pool: Dataset, lattices: Sequence[Path], out: Path)
             # Only a trusted consensus poses as a transcript.
             cut = utterance.annotated(text if verdict.outcome == TRAIN else None, route=_evidence(verdict, panel.names))
             cuts[verdict.outcome].append(cut)
-    shares = {o: {"utterances": len(cuts[o]), "hours": sum(cut["duration"] for cut in cuts[o]) / 3600} for o in OUTCOMES}
+    shares = {
+        o: {"utterances": len(cuts[o]), "hours": sum(cut["duration"] for cut in cuts[o]) / 3600} for o in OUTCOMES
+    }
     record = {"format": FORMAT, **sources, "outcomes": shares}
     with step.outputs() as stage:
         for outcome in OUTCOMES:

@@ -37,6 +37,7 @@ class Profile(Settings):
         text = unicodedata.normalize("NFC", text.lower() if self.lowercase else text)
         if not text.isascii() or "`" in text:
             text = _INVISIBLE.sub("", text.translate(_FOLDED))
+        text = f" {text} "  # so that a replacement can ask for a whole word, by the spaces around it
         for old, new in (dict.fromkeys(self.ignore, " ") | self.replace).items():
             text = text.replace(old, new)
         if self.marks == "drop":

@@ -1,5 +1,6 @@
 """The output symbols of a CTC model: blank, word boundary, then letters."""
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 
@@ -36,4 +37,4 @@ class Units:
 
 def frames_needed(labels: Sequence[int]) -> int:
     """CTC needs a frame per label, and a blank between equal neighbours."""
-    return len(labels) + sum(a == b for a, b in zip(labels, labels[1:], strict=False))
+    return len(labels) + sum(a == b for a, b in itertools.pairwise(labels))

@@ -59,7 +59,10 @@ def train_network(
         {"params": [p for name, p in trained.items() if "lora_" in name], "peak": settings.lora_lr},
     ]
     optimiser = torch.optim.AdamW(
-        [group for group in groups if group["params"]], betas=(0.9, 0.98), weight_decay=settings.weight_decay, fused=True
+        [group for group in groups if group["params"]],
+        betas=(0.9, 0.98),
+        weight_decay=settings.weight_decay,
+        fused=True,
     )
     start = [float(parameter.detach().double().sum()) for parameter in trained.values()]
     identities = [{**vars(example), "clip": example.clip.fingerprint()} for example in (*examples, *dev)]
@@ -148,7 +151,9 @@ def usable(network: Network, examples: Sequence[Example], longest: float, role: 
         reasons = {}
         for speed in example.speeds:
             frames = network.frozen.frames((example.clip, speed))
-            reasons[speed] = [unfit_reason(network, text, frames, example.clip.duration / speed) for text in example.texts]
+            reasons[speed] = [
+                unfit_reason(network, text, frames, example.clip.duration / speed) for text in example.texts
+            ]
         speeds = tuple(speed for speed in reasons if not all(reasons[speed]))
         fitting = [n for n in range(len(example.texts)) if speeds and not any(reasons[speed][n] for speed in speeds)]
         if fitting:
@@ -158,7 +163,9 @@ def usable(network: Network, examples: Sequence[Example], longest: float, role: 
             skipped[str(reasons[example.speeds[0]][0])].append(example.id)
     notes = [f"{len(set(ids))} {reason} ({', '.join(sorted(set(ids))[:5])})" for reason, ids in skipped.items() if ids]
     if not kept:
-        raise InputError(f"no {role} utterance can be used: {'; '.join(notes)}; check the audio against the transcripts")
+        raise InputError(
+            f"no {role} utterance can be used: {'; '.join(notes)}; check the audio against the transcripts"
+        )
     for note in notes:
         say(f"skipped {role} utterances: {note}")
     return kept

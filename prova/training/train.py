@@ -60,7 +60,9 @@ def train(
 ) -> None:
     examples = gold_examples(data, settings.speeds)
     if not examples:
-        raise InputError(f"{data.path} holds no transcripts; train on transcribed speech, and give the rest to prova em")
+        raise InputError(
+            f"{data.path} holds no transcripts; train on transcribed speech, and give the rest to prova em"
+        )
     revision = find_checkpoint(model.backbone, model.revision).revision
     inputs = (data.fingerprint, dev.transcribed("dev").fingerprint, revision, [lm.file for lm in lms])
     step = Step(out, "model", *inputs, model, settings, search, calibration)
@@ -68,7 +70,9 @@ def train(
         say(f"{out} is up to date")
         return
     if any(data.profile.normalise(text) != text for text in dev.texts):
-        raise InputError(f"{dev.path} is spelled by other rules than {data.path}; prepare both with the same --language")
+        raise InputError(
+            f"{dev.path} is spelled by other rules than {data.path}; prepare both with the same --language"
+        )
     Fusion(lms)  # a bad LM should fail now, not after training
     report_overlap(data, dev)
     if len(examples) < len(data.utterances):

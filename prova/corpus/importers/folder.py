@@ -15,9 +15,13 @@ def read_folder(source: Path, transcripts: bool = True) -> list[Item]:
     if source.is_dir():
         root, found = source, (path for path in source.rglob("*") if path.suffix.lower() in AUDIO_SUFFIXES)
         hidden = (".", "__MACOSX")
-        files = sorted(f for f in found if not f.is_dir() and not any(p.startswith(hidden) for p in f.relative_to(root).parts))
+        files = sorted(
+            f for f in found if not f.is_dir() and not any(p.startswith(hidden) for p in f.relative_to(root).parts)
+        )
         if not files:
-            raise InputError(f"{source} holds no audio files; it should have some ending in .wav, .flac, .mp3 or the like")
+            raise InputError(
+                f"{source} holds no audio files; it should have some ending in .wav, .flac, .mp3 or the like"
+            )
     items = []
     for file in files:
         beside = [path for path in map(file.with_suffix, TRANSCRIPT_SUFFIXES) if transcripts and path.is_file()]

@@ -38,7 +38,9 @@ def _segment(span: str, where: str) -> tuple[str, float, float | None]:
         recording, start, end = span.split()
         return recording, float(start), None if float(end) == -1 else float(end)
     except ValueError:
-        raise InputError(f"{where}: '{span}' should be a recording id, a start and an end, in seconds such as 1.25") from None
+        raise InputError(
+            f"{where}: '{span}' should be a recording id, a start and an end, in seconds such as 1.25"
+        ) from None
 
 
 def _optional(path: Path, utterances: dict[str, str], listing: Path) -> dict[str, str]:
@@ -46,7 +48,9 @@ def _optional(path: Path, utterances: dict[str, str], listing: Path) -> dict[str
         return {}
     table = read_table(path)
     if extra := sorted(table.keys() - utterances.keys()):
-        raise InputError(f"{path}: {len(extra)} ids are not in {listing} (first: {extra[0]}); add them there or remove them")
+        raise InputError(
+            f"{path}: {len(extra)} ids are not in {listing} (first: {extra[0]}); add them there or remove them"
+        )
     if missing := sorted(utterances.keys() - table.keys()):
         raise InputError(f"{path}: no line for {len(missing)} ids of {listing} (first: {missing[0]}); add one for each")
     return table

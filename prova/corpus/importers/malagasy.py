@@ -20,7 +20,9 @@ def read_malagasy(source: Path, splits: Path, profile: Profile) -> list[Item]:
     """The listed batches. The pool has no transcripts; they go to `pool_truth`, for oracles and reports."""
     listing, folder = source / "mlg_data" / "transcriptions.txt", source / "mlg_data" / "mlg_audios"
     if not listing.is_file():
-        raise InputError(f"{source} has no mlg_data/transcriptions.txt; name a copy of github.com/dimbyr/Malagasy_Speech_Data")
+        raise InputError(
+            f"{source} has no mlg_data/transcriptions.txt; name a copy of github.com/dimbyr/Malagasy_Speech_Data"
+        )
     if not splits.is_file():
         raise InputError(f"{splits} does not exist; pass --splits egs/malagasy/conf/splits.tsv, or your own list")
     batches = {row["recording_batch"]: row for _, row in read_rows(splits, SPLIT_COLUMNS, list(SPLIT_COLUMNS))}

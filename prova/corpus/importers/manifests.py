@@ -35,7 +35,9 @@ def _read(path: Path, split: str) -> list[Item]:
         source = next((s for s in recording.sources if set(channels) <= set(s.channels)), None)
         transforms = {step["name"] for step in recording.to_dict().get("transforms") or ()} - {"Resample"}
         if source is None or source.type not in ("file", "command") or transforms:
-            raise InputError(f"{where}: the audio of '{segment.id}' is not in one plain file; save it with Lhotse first")
+            raise InputError(
+                f"{where}: the audio of '{segment.id}' is not in one plain file; save it with Lhotse first"
+            )
         start = offset + segment.start
         # Cuts that keep overlapping speech list a supervision once for each cut that it touches.
         items[segment.id, recording.id, round(start * 1000)] = Item(
@@ -60,14 +62,18 @@ def _records(path: Path, parse: Callable[[dict[str, Any]], Any], kind: str) -> I
             try:
                 record = parse(json.loads(line))
             except (ValueError, TypeError, KeyError, AssertionError, AttributeError) as error:
-                raise InputError(f"{path}, line {number}: not a Lhotse {kind} ({first_line(error)}); check the manifest") from None
+                raise InputError(
+                    f"{path}, line {number}: not a Lhotse {kind} ({first_line(error)}); check the manifest"
+                ) from None
             yield f"{path}, line {number}", record
 
 
 def _cuts(path: Path) -> Iterator[tuple[str, Recording, float, SupervisionSegment]]:
     for where, cut in _records(path, deserialize_cut, "cut"):
         if getattr(cut, "recording", None) is None:
-            raise InputError(f"{where}: cut '{cut.id}' is mixed, padded or has no recording; save its audio with Lhotse first")
+            raise InputError(
+                f"{where}: cut '{cut.id}' is mixed, padded or has no recording; save its audio with Lhotse first"
+            )
         for segment in cut.supervisions or [SupervisionSegment(cut.id, cut.recording.id, 0, cut.duration, cut.channel)]:
             yield where, cut.recording, cut.start, segment
 

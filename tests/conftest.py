@@ -1,0 +1,95 @@
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from support import DEMO, tiny_checkpoints, write
+
+from prova.cli import main
+from prova.corpus.prep import prepare
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PROVA_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture
+def fp32(monkeypatch):
+    monkeypatch.setenv("PROVA_PRECISION", "fp32")
+
+
+@dataclass
+class Run:
+    status: int
+    out: str
+    err: str
+
+
+class Prova:
+    """The real entry point, run in this process. Any exception but an exit fails the test."""
+
+    def __init__(self, capfd, monkeypatch):
+        self.capfd, self.monkeypatch = capfd, monkeypatch
+
+    def run(self, *arguments):
+        self.capfd.readouterr()
+        self.monkeypatch.setattr(sys, "argv", ["prova", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, err = self.capfd.readouterr()
+        code = stop.value.code
+        return Run(1, out, err + code) if isinstance(code, str) else Run(code or 0, out, err)
+
+    def __call__(self, *arguments):
+        result = self.run(*arguments)
+        assert result.status == 0, result.err
+        return result
+
+    def refuses(self, *arguments):
+        """The one-line message of a command that must fail."""
+        result = self.run(*arguments)
+        message = result.err.splitlines()[-1]
+        assert result.status == 1 and message.startswith("prova: error: "), result.err
+        return message
+
+
+@pytest.fixture
+def prova(capfd, monkeypatch):
+    return Prova(capfd, monkeypatch)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("PROVA_DATA"):
+        pytest.skip("PROVA_DATA does not name the real corpora")
+    return Path(os.environ["PROVA_DATA"])
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The demo's train, dev, test and pool."""
+    out = tmp_path_factory.mktemp("demo")
+    prepare("table", DEMO, out, "mg")
+    return out
+
+
+@pytest.fixture(scope="session")
+def few(tmp_path_factory):
+    """Eight utterances of the demo to train on, and six as dev."""
+    out = tmp_path_factory.mktemp("few")
+    header, *rows = (
+        (DEMO / "utterances.tsv").read_text(encoding="utf-8").replace("audio/", f"{DEMO}/audio/").splitlines()
+    )
+    chosen = [row for row in rows if "\ttrain\t" in row][:8] + [row for row in rows if "\tdev\t" in row][:6]
+    prepare("table", write(out / "few.tsv", header, *chosen), out, "mg")
+    return out
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """Folders of tiny random checkpoints, by family. They test plumbing, not recognition."""
+    return tiny_checkpoints(tmp_path_factory.mktemp("checkpoints"))

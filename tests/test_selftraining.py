@@ -1,0 +1,217 @@
+"""Calibration, routing and EM on the demo's synthetic speech, with real Whisper-tiny features."""
+
+import json
+import random
+import shutil
+
+import lhotse
+import numpy as np
+import pytest
+from support import DEMO, WHISPER, nbest, write
+
+from prova.config import load_config
+from prova.corpus.data import Dataset
+from prova.lm.build import LmOptions, build_lm
+from prova.lm.query import LanguageModel
+from prova.recognition.model import Model
+from prova.recognition.teach import teach
+from prova.search.consensus import Pooling
+from prova.search.lattices import Lattices, write_part
+from prova.selftrain.calibrate import calibrate
+from prova.selftrain.constraints import Plausibility, confidence_floor
+from prova.selftrain.em import stopping_reason
+from prova.selftrain.estep import EStep, best_texts
+from prova.selftrain.judge import Verdict
+from prova.selftrain.panel import Case
+from prova.selftrain.route import route
+from prova.selftrain.router import DISCARD, OUTCOMES, RESERVE, TRAIN
+from prova.selftrain.settings import EmSettings
+from prova.text.files import read_lines, read_table, write_table
+from prova.training.train import train
+
+
+@pytest.fixture(scope="module")
+def exp(demo, tmp_path_factory):
+    """A weak seed and a second teacher, calibrated and routed."""
+    exp = tmp_path_factory.mktemp("exp")
+    file = write(
+        exp / "conf.yaml",
+        f"model: {{backbone: {WHISPER}}}",
+        "train: {epochs: 12, batch_seconds: 8, speeds: [1.0], channel_mask: 0.2, time_mask: 0.1}",
+        "search: {beam: 8, nbest: 8}",
+        "teachers: {other: {model: {layers: [3]}, train: {seed: 1}}}",
+        "em: {rounds: 2, epochs: 2}",
+    )
+    sets = {name: Dataset.load(demo / name) for name in ("train", "dev", "pool")}
+    build_lm([DEMO / "text" / "sentences.txt"], exp / "lm", sets["dev"].profile, LmOptions("char", 3))
+    for name in ("seed", "other"):
+        c = load_config(file, teacher=name)
+        train(
+            sets["train"], sets["dev"], exp / name, [LanguageModel(exp / "lm")], c.model, c.train, c.search, c.calibrate
+        )
+        for kind in ("dev", "pool"):
+            teach(Model.open(exp / name), sets[kind], exp / f"{name}-{kind}")
+    on_pool = [exp / "seed-pool", exp / "other-pool"]
+    calibrate(sets["dev"], [exp / "seed-dev", exp / "other-dev"], exp / "calibrate", c.calibrate, c.route, on_pool)
+    route(exp / "calibrate", sets["pool"], on_pool[::-1], exp / "route")
+    return exp
+
+
+def em(prova, exp, demo, pool, out, *changes):
+    options = ["--train", demo / "train", "--dev", demo / "dev", "--config", exp / "conf.yaml"]
+    run = prova("em", exp / "seed", pool, out, *options, *(f"--set={change}" for change in changes))
+    return json.loads((out / "em.json").read_text()), run.err
+
+
+def test_calibration_reports_each_method_and_draws(exp):
+    report = json.loads((exp / "calibrate" / "report.json").read_text())
+    for level in ("words", "utterances"):
+        assert list(report[level]["methods"]) == ["raw", "temperature", "isotonic", "lightgbm"]
+    assert report["words"]["methods"][report["words"]["chosen"]]["nce"] > 0.1 and not report["shift"]["shifted"]
+    assert (exp / "calibrate" / "reliability.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_each_utterance_has_one_outcome_with_its_evidence(exp, demo):
+    cuts = {
+        outcome: list(lhotse.CutSet.from_jsonl_lazy(exp / "route" / outcome / "cuts.jsonl.gz")) for outcome in OUTCOMES
+    }
+    assert sorted(cut.id for some in cuts.values() for cut in some) == list(read_table(demo / "pool" / "utt2spk"))
+    for outcome, (supervision,) in ((outcome, cut.supervisions) for outcome, some in cuts.items() for cut in some):
+        evidence = supervision.custom["route"]
+        assert evidence["outcome"] == outcome and len(evidence["teachers"]) == 2
+        assert {"js_divergence_1_2", "overlap_1_2", "top1_confidence_2", "entropy_1"} < evidence["features"].keys()
+        assert supervision.text == (evidence["consensus"] if outcome == TRAIN else None)
+
+
+def garble(source, out, name):
+    """Lattices of random words, as from a teacher called `name`."""
+    draw, lattices = random.Random(str(out)), Lattices(source)
+    out.mkdir()
+    for number, (part, record) in enumerate(zip(lattices.parts(), lattices.records, strict=True)):
+        lists = {
+            key: nbest({" ".join(f"w{draw.randrange(99)}" for _ in range(7)): -n for n in range(3)}) for key in part.ids
+        }
+        write_part(out, number, lists, **record | {"teacher": name or record["teacher"]})
+    return out
+
+
+def test_a_pool_unlike_dev_is_flagged(prova, exp, demo, tmp_path):
+    pool = [f"--pool={garble(exp / f'{name}-pool', tmp_path / name, None)}" for name in ("seed", "other")]
+    assert (
+        "the pool differs"
+        in prova("calibrate", demo / "dev", exp / "seed-dev", exp / "other-dev", tmp_path / "c", *pool).out
+    )
+
+
+def test_calibration_and_routing_refuse_the_wrong_speech_or_teachers(prova, exp, demo, tmp_path):
+    prova("teach", exp / "seed", demo / "train", tmp_path / "heard")
+    out = tmp_path / "out"
+    assert "in the training data" in prova.refuses("calibrate", demo / "train", tmp_path / "heard", out)
+    assert "no transcript" in prova.refuses("calibrate", demo / "pool", exp / "seed-pool", out)
+    assert "other data" in prova.refuses("calibrate", demo / "test", exp / "seed-dev", out)
+    assert "2 teachers are needed" in prova.refuses("route", exp / "calibrate", demo / "pool", exp / "seed-pool", out)
+    assert not out.exists()
+
+
+def test_em_beats_the_seed_skips_discards_and_resumes(prova, exp, demo, tmp_path):
+    shutil.copytree(exp / "route", tmp_path / "route")
+    outcomes = read_table(tmp_path / "route" / "utt2outcome")
+    discarded, reserved = list(outcomes)[:20], list(outcomes)[20:]
+    write_table(
+        tmp_path / "route" / "utt2outcome", dict.fromkeys(discarded, DISCARD) | dict.fromkeys(reserved, RESERVE)
+    )
+    first, _ = em(prova, exp, demo, tmp_path / "route", tmp_path / "final", "em.rounds=1")
+    record, log = em(prova, exp, demo, tmp_path / "route", tmp_path / "final")
+    seed, one, two = record["rounds"]
+    assert one == first["rounds"][1] and log.count("epoch 1/2") == 1
+    assert (
+        record["rounds"][record["best_round"]]["dev_wer"] == min(one["dev_wer"], two["dev_wer"]) < 0.8 * seed["dev_wer"]
+    )
+    assert one["rerouted"] > 0 and two["drift"] > 0 and "KL drift" in log
+    for number in "12":
+        labels = list(map(json.loads, read_lines(tmp_path / "final" / "rounds" / number / "labels.jsonl.gz")))
+        assert {label["id"] for label in labels}.isdisjoint(discarded) and any(
+            len(label["texts"]) > 1 for label in labels
+        )
+    prova("decode", tmp_path / "final", demo / "dev", tmp_path / "dev")
+    scored = json.loads(prova("score", demo / "dev", tmp_path / "dev", "--json").out)
+    assert scored["wer"]["rate"] == pytest.approx(min(one["dev_wer"], two["dev_wer"]))
+
+
+def test_useless_teachers_are_called_so_and_the_seed_comes_back(prova, exp, demo, tmp_path):
+    on_dev, on_pool = (garble(exp / f"seed-{kind}", tmp_path / kind, "babble") for kind in ("dev", "pool"))
+    prova("calibrate", demo / "dev", on_dev, tmp_path / "calibrate")
+    prova("route", tmp_path / "calibrate", demo / "pool", on_pool, tmp_path / "route")
+    record, log = em(prova, exp, demo, tmp_path / "route", tmp_path / "final")
+    assert record["best_round"] == 0 and "teachers are of no use" in log
+    assert Model.open(tmp_path / "final").fingerprint == Model.open(exp / "seed").fingerprint
+
+
+def test_the_plain_baseline_trains_on_the_seeds_own_best_texts(prova, exp, demo, tmp_path):
+    em(prova, exp, demo, demo / "pool", tmp_path, "em.labels=own", "em.rounds=1", "em.epochs=1")
+    labels = {
+        label["id"]: label["texts"]
+        for label in map(json.loads, read_lines(tmp_path / "rounds" / "1" / "labels.jsonl.gz"))
+    }
+    assert labels == {key: {one.text: 1.0} for key, one in Lattices(exp / "seed-pool") if one.text}
+
+
+ALL_OFF = {"c1": False, "c2": False, "c3": False, "c4": False}
+
+
+@pytest.fixture
+def label(exp, demo):
+    """Labels an utterance whose second word is unsure, unbacked and unpronounceable, under some constraints."""
+    lists = (nbest({"misy vary tsara": 0}), nbest({"misy qxqx tsara": 0, "misy vary tsara": -1, "misy rano tsara": -1}))
+    pooled = Pooling(weights=(0.01, 0.99)).pool(lists)
+    case = Case(Dataset.load(demo / "pool").utterances[0], lists)
+    verdict = Verdict(case, pooled, ["misy", "qxqx", "tsara"], np.array([0.9, 0.2, 0.9]), 0.3, {}, np.zeros(4), TRAIN)
+    floor = Plausibility.fit(LanguageModel(exp / "lm"), Dataset.load(demo / "dev").texts, 0.5)
+
+    def run(**on):
+        earlier = {case.utterance.id: {"misy vary tsara": 1.0}}
+        step = EStep(EmSettings(**ALL_OFF | on, max_drift=0.05), 1, 0.5, floor)
+        labels, statistics = step.run([verdict], {case.utterance.id: TRAIN}, earlier)
+        return labels[0] if labels else None, statistics
+
+    return run
+
+
+def test_each_constraint_acts_alone(label):
+    free, statistics = label()
+    assert (next(iter(free.texts)), len(free.texts), free.weight) == ("misy qxqx tsara", 3, 1) and statistics[
+        "drift"
+    ] > 1
+    assert label(c1=True)[0].texts == free.texts and label(c1=True)[0].weight == pytest.approx(2 / 3)
+    held, statistics = label(c2=True)
+    assert held.texts["misy vary tsara"] > 0.95 and statistics["drift"] == pytest.approx(0.05, abs=1e-4)
+    assert label(c3=True)[0].texts == {"misy vary tsara": 1}
+    assert label(c4=True)[0].texts.keys() == {"misy vary tsara", "misy rano tsara"}
+    dropped, statistics = label(c1=True, max_doubt=0.2)
+    assert dropped is None and statistics["drops"]["c1"] == {"alternatives": 0, "words": 1, "utterances": 1}
+
+
+def test_the_confidence_floor_reaches_its_precision():
+    confidences, right = np.array([0.9, 0.8, 0.7, 0.6, 0.5]), np.array([1, 1, 0, 1, 0])
+    assert [confidence_floor(confidences, right, p) for p in (1, 0.75, 0.6)] == [0.8, 0.6, 0]
+    assert confidence_floor(confidences, 0 * right, 0.5) > 1
+
+
+def test_the_best_ways_through_a_network_are_kept():
+    texts = best_texts([{"a": 0.6, "": 0.4}, {"b": 0.9, "c": 0.1}], 2)
+    assert texts == pytest.approx({"a b": 0.6, "b": 0.4})
+
+
+@pytest.mark.parametrize(
+    ("losses", "step", "reason"),
+    [
+        ([9, 5, 6], 0.0, None),
+        ([9, 5, 4, 3], 1.0, None),
+        ([9, 5, 4, 4.1], 1.0, "loss"),
+        ([9, 5, 4, 3], 0.01, "drift"),
+        ([9, 8, 7, 6, 5, 4, 3], 1.0, "last"),
+    ],
+)
+def test_both_stopping_rules_apply_from_the_third_round(losses, step, reason):
+    found = stopping_reason([{"dev_loss": loss, "step": step} for loss in losses], EmSettings(rounds=6))
+    assert found is None if reason is None else reason in found

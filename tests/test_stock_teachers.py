@@ -1,0 +1,32 @@
+"""Stock checkpoints, untrained, through teach, calibrate, route and score on real English."""
+
+import json
+
+from prova.search.lattices import Lattices
+from prova.text.files import read_lines, write_table
+
+TEACHERS = ("openai/whisper-tiny", "openai/whisper-base", "facebook/wav2vec2-base-960h")
+
+
+def test_their_consensus_transcribes_english(prova, real_data, tmp_path):
+    header, *rows = read_lines(real_data / "english" / "utterances.tsv")
+    chosen = [f"{real_data}/english/{row}" for row in rows[::4]]
+    (tmp_path / "some.tsv").write_text("\n".join([header, *chosen]), encoding="utf-8")
+    prova("prep", "table", tmp_path / "some.tsv", tmp_path, "--language", "en")
+    lattices = {name: [tmp_path / f"{name}{number}" for number in range(3)] for name in ("dev", "test")}
+    for name, folders in lattices.items():
+        for teacher, folder in zip(TEACHERS, folders, strict=True):
+            prova("teach", teacher, tmp_path / name, folder)
+    prova("calibrate", tmp_path / "dev", *lattices["dev"], tmp_path / "calibration")
+    prova("route", tmp_path / "calibration", tmp_path / "test", *lattices["test"], tmp_path / "routed")
+
+    def wer(hypotheses):
+        return json.loads(prova("score", tmp_path / "test", hypotheses, "--json").out)["wer"]["rate"]
+
+    alone = []
+    for folder in lattices["test"]:
+        lists = dict(Lattices(folder))
+        assert sum(len(nbest.hypotheses) for nbest in lists.values()) >= 4 * len(lists)
+        write_table(folder / "text", {key: nbest.text for key, nbest in lists.items()})
+        alone.append(wer(folder))
+    assert max(alone) < 20 and wer(tmp_path / "routed") < sum(alone) / 3
