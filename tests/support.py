@@ -61,7 +61,7 @@ def sctk(*arguments, cwd=None, feed=None):
     if not shutil.which("sctk"):
         pytest.skip("SCTK is not installed")
     command = ["sctk", *map(str, arguments)]
-    return subprocess.run(command, cwd=cwd, input=feed, capture_output=True, encoding="utf-8", check=True).stdout
+    return subprocess.run(command, cwd=cwd, input=feed, capture_output=True, errors="replace", check=True).stdout
 
 
 def tiny_checkpoints(folder):

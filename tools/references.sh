@@ -12,7 +12,7 @@ if [[ ! -x $ref/lmplz ]]; then
   trap 'rm -rf "$work"' EXIT
   .venv/bin/python -m pip download --quiet --no-deps --no-binary kenlm --dest "$work" kenlm
   tar -xzf "$work"/kenlm-*.tar.gz -C "$work" --strip-components 1
-  cmake -S "$work" -B "$work/build" -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-DNDEBUG >/dev/null
+  cmake -S "$work" -B "$work/build" -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-w -DNDEBUG" >/dev/null
   cmake --build "$work/build" --parallel 2 --target lmplz build_binary >/dev/null
   cp "$work"/build/bin/{build_binary,lmplz} "$ref/"
 fi

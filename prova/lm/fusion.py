@@ -76,14 +76,18 @@ class Fusion:
         pairs = zip(self.lms, weights.lms, strict=True)
         return sum(weights.lms), [weight for lm, weight in pairs if lm is not self.letter_lm]
 
-    def letters(self, state: int, text: str) -> tuple[int, float]:
+    def step(self, state: int, text: str) -> tuple[int, float]:
         """The character model's step over `text`, in which a space ends a word, or over END."""
         if not self.letter_lm:
             return 0, 0.0 if text == END else PLAIN_LETTER * len(text)
+        tokens = (END,) if text == END else text.replace(" ", WORD_END)
+        after, score = self.letter_lm.advance(self._letter_states.states[state], tokens)
+        return self._letter_states.number(after), score
+
+    def letters(self, state: int, text: str) -> tuple[int, float]:
+        """`step`, cached."""
         if (step := self._letters.get((state, text))) is None:
-            tokens = (END,) if text == END else tuple(text.replace(" ", WORD_END))
-            after, score = self.letter_lm.advance(self._letter_states.states[state], tokens)
-            step = self._letters[state, text] = self._letter_states.number(after), score
+            step = self._letters[state, text] = self.step(state, text)
         return step
 
     def word(self, state: int, word: str) -> tuple[int, list[float]]:

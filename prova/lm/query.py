@@ -2,6 +2,7 @@
 
 import math
 import shutil
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -54,7 +55,7 @@ class LanguageModel:
         self.model.BeginSentenceWrite(state)
         return state
 
-    def advance(self, state: kenlm.State, tokens: tuple[str, ...]) -> tuple[kenlm.State, float]:
+    def advance(self, state: kenlm.State, tokens: Iterable[str]) -> tuple[kenlm.State, float]:
         total = 0.0
         for token in tokens:
             previous, state = state, kenlm.State()

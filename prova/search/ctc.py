@@ -13,9 +13,8 @@ from prova.text.units import BLANK, BOUNDARY, Units, frames_needed
 
 UNITS_PER_FRAME = 10
 UNIT_FLOOR = -9.0  # units less likely than this at a frame are not tried there
-MARGIN = 16.0  # prefixes this far behind the best are dropped
 LONGEST_WORD = 61  # a word LM sees only the last letters of anything longer
-CACHE_ROWS = 1_000_000  # the LM cache starts afresh at this size
+CACHE_ROWS = 4_000_000  # the LM cache starts afresh at this size
 
 
 class CtcSearch:
@@ -33,9 +32,9 @@ class CtcSearch:
         best = frames.argmax(axis=1)
         return self.units.decode(best[np.diff(best, prepend=-1) != 0].tolist())
 
-    def search(self, frames: np.ndarray, weights: Weights, beam: int, paths: int) -> list[str]:
+    def search(self, frames: np.ndarray, weights: Weights, beam: int, paths: int, margin: float = 16.0) -> list[str]:
         """Up to `paths` promising texts for [T, units] log-probabilities. `score` ranks them exactly."""
-        if self._rows + self.fusion.cached() > 2 * CACHE_ROWS:
+        if self._rows + self.fusion.cached() > CACHE_ROWS:
             self._forget()
         closing = np.full((1, frames.shape[1]), kernel.NEVER, np.float32)  # a last frame that ends every word
         closing[0, BOUNDARY] = 0.0
@@ -54,7 +53,7 @@ class CtcSearch:
         while t < len(frames):
             t, size, asked = kernel.advance(
                 frames, tried, t, prefixes, size, candidates, nodes, detours,
-                self._index, self._table, requests, vector, MARGIN,
+                self._index, self._table, requests, vector, margin,
             )  # fmt: skip
             if asked:
                 self._answer(requests[:asked])
@@ -70,7 +69,7 @@ class CtcSearch:
         rows = []
         for kind, state, length, *units in requests[:, : 3 + requests[:, 2].max()].tolist():
             if kind == kernel.LETTER:
-                after, score = fusion.letters(state, symbols[units[0]])
+                after, score = fusion.step(state, symbols[units[0]])
                 rows.append([after] + [score] * spare)
             else:
                 after, scores = fusion.word(state, "".join([symbols[unit] for unit in units[length - 1 :: -1]]))

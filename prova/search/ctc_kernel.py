@@ -1,6 +1,6 @@
 """The compiled inner loops of CTC search. `prova.search.ctc` drives them.
 
-Prefix search merges hypotheses whose futures are alike (same LM states, word so far and last unit).
+Prefix search merges hypotheses whose futures are alike (same LM states, word so far and last units).
 The loser is kept as a detour from the winner, so the beam stays diverse along a long utterance and
 the detours form a lattice, from which `best_paths` reads the n-best.
 
@@ -28,6 +28,7 @@ PREFIX = np.dtype(
         ("unit", np.int64),
         ("hash", np.int64),
         ("parent_hash", np.int64),
+        ("recent", np.int64),  # the last four units, 16 bits each
         ("word_hash", np.int64),  # of the letters since the last boundary
         ("word_length", np.int64),
         ("letter_state", np.int64),
@@ -185,7 +186,7 @@ def advance(
                 if ready:
                     new.node, new.parent, new.unit = -1, old.node, unit
                     new.hash, new.parent_hash = (old.hash + unit) * PRIME, old.hash
-                    new.blank, new.label = NEVER, acoustic
+                    new.recent, new.blank, new.label = (old.recent << 16) + unit, NEVER, acoustic
                     scores[count] = acoustic + new.lm
                     best = max(best, scores[count])
                     count += 1
@@ -210,7 +211,7 @@ def _select(
         if new.node < 0:
             new.node = len(nodes)
             nodes.append((new.parent, new.unit))
-        future = (((new.word_hash + new.word_state) * PRIME + new.letter_state) * PRIME + new.unit) * PRIME
+        future = (((new.word_hash + new.word_state) * PRIME + new.letter_state) * PRIME + new.recent) * PRIME
         slot = (future >> 32) % len(slots)
         while slots[slot] >= 0 and futures[slots[slot]] != future:
             slot = (slot + 1) % len(slots)

@@ -104,7 +104,7 @@ class CtcRecogniser(Recogniser):
             texts, weights = [self.searcher.greedy(frames)], None
         else:
             weights = settings.weights
-            texts = self.searcher.search(frames, weights, settings.beam, settings.nbest + 4)
+            texts = self.searcher.search(frames, weights, settings.beam, settings.nbest + 4, settings.margin)
         ranked = merge(self.searcher.score(frames, texts, weights), self.profile.normalise)[: settings.nbest]
         return NBest(tuple(ranked), self.searcher.align(frames, ranked[0].text, frame_seconds))
 

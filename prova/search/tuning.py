@@ -14,6 +14,7 @@ from rapidfuzz.distance import Levenshtein
 from prova.corpus.audio import Clip
 from prova.lm.fusion import Fusion, Weights
 from prova.models.backbones import WINDOW_SECONDS
+from prova.scoring.errors import word_errors
 from prova.search.hypotheses import NBest, SearchSettings
 from prova.search.recogniser import Recogniser, join
 
@@ -21,7 +22,7 @@ TOTALS = (0.0, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 1.0, 1.25, 1.5, 1.8, 2.2)  # the 
 LETTER_BONUSES = (0.0, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 1.75, 2.0, 2.5)  # these three are multiples of that sum
 WORD_BONUSES = (0.0, 0.5, 1.0, 2.0)  # never a cost, which gluing words together would dodge
 UNKNOWN = (0.0, 0.25, 0.5, 1.0)
-DECODES = 3
+DECODES = 4
 SHARPNESS = 2.0  # errors are averaged over each list under its scores, which smooths out luck on a small dev set
 
 
@@ -34,6 +35,8 @@ def weight_grid(fusion: Fusion) -> np.ndarray:
     """[points, weights]: every total, split between the LMs in quarters, with every bonus."""
     count = len(fusion.lms)
     shares = [np.array(parts) / 4 for parts in product(range(5), repeat=count) if sum(parts) == 4]
+    # The character model steers the search inside words, so it always has a share.
+    shares = [share for share in shares if all(part or lm.unit != "char" for part, lm in zip(share, fusion.lms, strict=True))]
     unknown = UNKNOWN if any(lm.unit == "word" for lm in fusion.lms) else (0.0,)
     points = np.array([[*share, *rest] for share in shares for rest in product(LETTER_BONUSES, WORD_BONUSES, unknown)])
     return np.unique(np.concatenate([total * points for total in TOTALS]), axis=0)
@@ -56,17 +59,18 @@ def tune_weights(
     grid = weight_grid(fusion)
     pooled: list[dict[str, list[float]]] = [{} for _ in clips]  # text -> errors, acoustic score, terms
     weights = settings.weights if settings.weights.lms else default_weights(fusion, 0.8)
-    for attempt in range(DECODES):
-        lists = decode(weights)
+    decoded: dict[Weights, list[NBest]] = {}
+    while weights not in decoded and len(decoded) < DECODES:
+        lists = decoded[weights] = decode(weights)
         for rows, nbest, reference in zip(pooled, lists, references, strict=True):
             for hypothesis in nbest.hypotheses:
                 if hypothesis.text not in rows:
                     errors = Levenshtein.distance(reference.split(), hypothesis.text.split())
                     rows[hypothesis.text] = [errors, hypothesis.acoustic, *fusion.terms(hypothesis.text)]
-        if attempt + 1 == DECODES or (best := Weights.from_vector(_best_point(pooled, grid).tolist())) == weights:
-            break
-        weights = best
-    return settings.model_copy(update={"weights": weights}), lists
+        weights = Weights.from_vector(_best_point(pooled, grid).tolist())
+    # Rescoring cannot see what a search would lose to pruning, so the decodes have the last word.
+    best = min(reversed(decoded), key=lambda tried: word_errors(references, (n.text for n in decoded[tried])).errors)
+    return settings.model_copy(update={"weights": best}), decoded[best]
 
 
 def _best_point(pooled: list[dict[str, list[float]]], grid: np.ndarray) -> np.ndarray:

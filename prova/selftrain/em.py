@@ -109,24 +109,8 @@ class SelfTraining:
         labels, statistics = labeller.label(student, earlier, step.out)
         if not labels:
             return False
-        pseudo = [
-            Example(
-                label.utterance.id, label.utterance.clip, tuple(label.texts), tuple(label.texts.values()), label.weight
-            )
-            for label in labels
-        ]
-        hours = sum(example.clip.duration for example in pseudo) / 3600
-        share = self.settings.gold_share
-        gold = gold_examples(self.gold, self.train.speeds) * max(
-            1, round(share / (1 - share) * hours / self.gold.hours)
-        )
-        train = self.train.model_copy(update={"epochs": self.settings.epochs, "seed": 1000 * self.train.seed + number})
-        trained = fit(
-            student.network(), [*gold, *pseudo], student.card.language, self.dev, train, step.out, student.heard
-        )
-        model = tuned(
-            replace(trained, name=f"round {number}"), self.dev, student.lms, student.card.search, self.calibration
-        )
+        trained = replace(self._train(student, labels, number, step.out), name=f"round {number}")
+        model = tuned(trained, self.dev, student.lms, student.card.search, self.calibration)
 
         origin = model.card.origin
         confidences = [label.confidence for label in labels if label.confidence is not None]
@@ -134,7 +118,7 @@ class SelfTraining:
             "format": FORMAT,
             "round": number,
             "utterances": len(labels),
-            "hours": hours,
+            "hours": _hours(labels),
             **statistics,
             "confidence": sum(confidences) / len(confidences) if confidences else None,
             "label_wer": self._label_wer(labels),
@@ -147,8 +131,25 @@ class SelfTraining:
             write_json_lines(stage / "labels.jsonl.gz", records)
             write_table(stage / "utt2outcome", labeller.outcomes)
             write_json(stage / "round.json", row)
-        (step.out / "checkpoint.pt").unlink()
+        for checkpoint in step.out.glob("checkpoint*.pt"):
+            checkpoint.unlink()
         return True
+
+    def _train(self, student: Model, labels: Sequence[Label], number: int, folder: Path) -> Model:
+        """The M-step. Pseudo-labels lean towards what the LM likes, so it ends on the transcribed speech alone."""
+        settings, network, profile = self.settings, student.network(), student.card.language
+        gold = gold_examples(self.gold, self.train.speeds)
+        repeats = max(1, round(settings.gold_share / (1 - settings.gold_share) * _hours(labels) / self.gold.hours))
+        pseudo = [
+            Example(x.utterance.id, x.utterance.clip, tuple(x.texts), tuple(x.texts.values()), x.weight) for x in labels
+        ]
+        mixed = self.train.model_copy(update={"epochs": settings.epochs, "seed": 1000 * self.train.seed + number})
+        model = fit(network, gold * repeats + pseudo, profile, self.dev, mixed, folder / "checkpoint.pt", student.heard)
+        if not settings.gold_epochs:
+            return model
+        rates = {name: settings.gold_rate * getattr(mixed, name) for name in ("head_lr", "lora_lr")}
+        closing = mixed.model_copy(update={"epochs": settings.gold_epochs, **rates})
+        return fit(network, gold, profile, self.dev, closing, folder / "checkpoint-gold.pt", model.heard)
 
     def _label_wer(self, labels: Sequence[Label]) -> float | None:
         truth = {u.id: u.text for u in self.truth.utterances if u.text} if self.truth else {}
@@ -156,6 +157,10 @@ class SelfTraining:
         return word_errors(
             (truth[label.utterance.id] for label in known), (next(iter(label.texts)) for label in known)
         ).rate
+
+
+def _hours(labels: Sequence[Label]) -> float:
+    return sum(label.utterance.clip.duration for label in labels) / 3600
 
 
 def stopping_reason(rows: Sequence[Row], settings: EmSettings) -> str | None:

@@ -21,6 +21,8 @@ class EmSettings(Settings):
     rounds: int = Field(4, ge=1, le=20)
     min_rounds: int = Field(3, ge=1)  # before either stopping rule applies
     epochs: int = Field(3, ge=1)  # a round
+    gold_epochs: int = Field(4, ge=0)  # then these on the transcribed speech alone,
+    gold_rate: float = Field(0.25, gt=0)  # at this share of the learning rates
     train: dict[str, Any] = {}  # noqa: RUF012 (changes to the `train` section, for the student)
     gold_share: float = Field(0.15, ge=0, le=0.9)  # transcribed speech is repeated up to this share of an epoch
     hypotheses: int = Field(16, ge=1, le=1000)

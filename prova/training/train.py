@@ -37,13 +37,13 @@ def fit(
     profile: Profile,
     dev: Dataset,
     settings: TrainSettings,
-    out: Path,
+    checkpoint: Path,
     heard: frozenset[str] = frozenset(),
 ) -> Model:
-    """Train, keeping a checkpoint in `out`. `heard` is what the network has been trained on before."""
+    """`heard` is what the network has been trained on before."""
     heard |= {example.clip.fingerprint() for example in examples}
-    require_unheard([u.id for u in dev.utterances if u.clip.fingerprint() in heard], out, dev)
-    progress = train_network(network, examples, gold_examples(dev), settings, out / "checkpoint.pt")
+    require_unheard([u.id for u in dev.utterances if u.clip.fingerprint() in heard], checkpoint.parent, dev)
+    progress = train_network(network, examples, gold_examples(dev), settings, checkpoint)
     origin = {"train": settings.model_dump(), "best_epoch": progress.best_epoch, "epochs": progress.history}
     return Model.of(network, profile, heard, **origin)
 
@@ -78,6 +78,7 @@ def train(
     if len(examples) < len(data.utterances):
         say(f"{data.path}: skipped {len(data.utterances) - len(examples)} utterances that have no transcript")
     network = new_network(model, Units.from_texts(data.texts), data.profile, settings.seed)
-    result = tuned(fit(network, examples, data.profile, dev, settings, out), dev, lms, search, calibration)
+    trained = fit(network, examples, data.profile, dev, settings, out / "checkpoint.pt")
+    result = tuned(trained, dev, lms, search, calibration)
     with step.outputs() as stage:
         result.noting(data=str(data.path), hours=data.hours).save(stage)
