@@ -41,10 +41,6 @@ class Config(Settings):
     def teacher(self, name: str | None) -> Teacher:
         return self.teachers.get(name or "seed", Teacher())
 
-    @property
-    def student(self) -> TrainSettings:
-        return TrainSettings.parse(self.train.model_dump() | self.em.train, "em.train")
-
 
 def load_config(path: Path | None, changes: Sequence[str] = (), teacher: str | None = None) -> Config:
     """`changes` are `section.key=value`. Every teacher is checked now, so a mistake cannot wait hours to show."""
@@ -61,7 +57,6 @@ def load_config(path: Path | None, changes: Sequence[str] = (), teacher: str | N
         Config.parse(values, f"--set {change}")
     config = Config.parse(values, path)
     source = path or "--set"
-    TrainSettings.parse(config.em.train, f"{source}, em.train")
     if "seed" in config.teachers:
         raise InputError(f"{source}: the seed always teaches; give the teacher called 'seed' another name")
     variants = {

@@ -94,7 +94,7 @@ def test_more_shards_than_utterances_give_the_unsharded_lattices(prova, tiny, au
     for job in range(1, 9):
         prova("teach", tiny["wav2vec2"], audio, tmp_path / "shards", "--shard", f"{job}/8")
     assert list(Lattices(tmp_path / "shards")) == list(Lattices(tmp_path / "whole"))
-    assert "0 parts written, 3 up to date" in prova("teach", tiny["wav2vec2"], audio, tmp_path / "shards").err
+    assert "0 parts written, 4 up to date" in prova("teach", tiny["wav2vec2"], audio, tmp_path / "shards").err
     prova("teach", tiny["wav2vec2"], audio / "short.wav", tmp_path / "shards")
     assert [path.name for path in (tmp_path / "shards").glob("*.pt.gz")] == ["00000.pt.gz"]
 

@@ -14,6 +14,7 @@ from support import DEMO, WHISPER, write
 
 from prova.corpus.data import Dataset
 from prova.errors import InputError
+from prova.jobs.progress import say_once
 from prova.models import hardware
 from prova.models.cache import cache_root
 from prova.models.checkpoint import find_checkpoint
@@ -45,6 +46,7 @@ def test_frozen_layers_give_transformers_own_hidden_states(tiny, data, fp32, fam
     inputs = transformers.AutoFeatureExtractor.from_pretrained(name)(
         clip.load(), sampling_rate=16_000, return_tensors="pt"
     )
+    inputs.pop("attention_mask", None)  # it hides w2v-BERT's last frame when half of that is padding; prova keeps it
     model = transformers.AutoModel.from_pretrained(name).eval()
     with torch.no_grad():
         expected = (model.encoder if family == "whisper" else model)(**inputs, output_hidden_states=True).hidden_states[
@@ -143,6 +145,7 @@ def test_accumulated_batches_equal_one_large_batch(tiny, data, tmp_path, fp32):
 def test_targets_that_do_not_fit_are_skipped_and_named(tiny, data, tmp_path, capsys):
     network, clip = network_on(tiny["wav2vec2"], data), replace(data.clips[0], start=1.0, duration=0.1)
     assert network.frozen.frames((clip, 1.0)) == 4
+    say_once.cache_clear()
     examples = [Example("fits", clip, ("aao", "aaoo"), (0.5, 0.5)), Example("repeats", clip, ("aaoo",))]
     assert [(e.id, e.texts) for e in loop.usable(network, examples, 60, "training")] == [("fits", ("aao",))]
     assert "1 too short for their text (repeats)" in capsys.readouterr().err

@@ -1,5 +1,6 @@
 """The `prova` command. Each subcommand imports its library inside its body, so that `--help` is quick."""
 
+import signal
 import sys
 from typing import Annotated
 
@@ -41,6 +42,7 @@ def about(version: Annotated[bool, typer.Option("--version", callback=_show_vers
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a cancelled job clears away its staged files
     try:
         app(prog_name="prova")
     except InputError as error:

@@ -22,8 +22,8 @@ def em(
     from prova.recognition.model import Model
     from prova.selftrain.em import SelfTraining
 
-    settings, known = load_config(config, changes or ()), truth and Dataset.load(truth)
+    settings, known = load_config(config, changes or ()), Dataset.load(truth) if truth else None
     training = SelfTraining(
-        Dataset.load(train), Dataset.load(dev), settings.em, settings.student, settings.calibrate, known
+        Dataset.load(train), Dataset.load(dev), settings.em, settings.train, settings.calibrate, known
     )
     training.run(Model.open(seed), pool, out)

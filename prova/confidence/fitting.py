@@ -18,8 +18,8 @@ FEWEST_UTTERANCES = 5
 
 class CalibrationSettings(Settings):
     method: Method | Literal["best"] = "best"
-    smoothness: float = Field(1.0, ge=0)
-    tolerance: float = Field(0.1, ge=0)  # an utterance counts as right up to this word error rate
+    smoothness: float = Field(default=1.0, ge=0)
+    tolerance: float = Field(default=0.1, ge=0)  # an utterance counts as right up to this word error rate
 
 
 @dataclass(frozen=True)

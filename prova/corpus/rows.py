@@ -33,9 +33,9 @@ def read_rows(path: Path, columns: Columns, required: Sequence[str]) -> Iterator
     }
 
     # Tab-separated corpora hold unbalanced quotes, which a quoting reader would let swallow rows.
-    quoting = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
+    quote = None if separator == "\t" else '"'
     body = (f"{line}\n" for line in lines[top + 1 :])
-    reader = csv.reader(body, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
+    reader = csv.reader(body, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True)
     where = f"{path}, line {top + 2}"
     try:
         for row in reader:

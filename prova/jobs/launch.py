@@ -6,12 +6,14 @@ import shlex
 import signal
 import subprocess
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from prova.errors import InputError
+from prova.jobs.progress import watch
 
 USAGE = "prova launch [options] [JOB=1:N] LOG COMMAND..."
 FOR_SCHEDULERS = ("mem", "time", "config")  # accepted and ignored, so that one command line serves any launcher
@@ -22,6 +24,9 @@ SHELL_WORDS = re.compile(r"\|\|?|&&|;|[12]?>>?|<|2>&1")
 class Job:
     command: str
     log: Path
+
+
+Running = dict[int, tuple[Job, "subprocess.Popen[bytes]", float]]  # by slot, with the time each started
 
 
 @dataclass(frozen=True)
@@ -67,9 +72,8 @@ class Launch:
         width = min(len(self.jobs), self.options.get("max-jobs-run") or len(devices) or cores)
         threads = self.options.get("num-threads") or max(1, cores // width)
         waiting, failed = list(reversed(self.jobs)), []
-        running: dict[int, tuple[Job, subprocess.Popen[bytes], float]] = {}  # by slot
-        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-        try:
+        running: Running = {}
+        with _stopping(running), watch(len(self.jobs)) as show:
             while waiting or running:
                 for slot in range(width):
                     if slot not in running and waiting:
@@ -80,13 +84,23 @@ class Launch:
                         job, process, started = running.pop(slot)
                         _finish(job, process.returncode, round(time.time() - started), threads)
                         failed += [job] if process.returncode else []
-                time.sleep(0.02)
-        finally:
-            signal.signal(signal.SIGTERM, previous)
-            for _, process, _ in running.values():
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGINT)
+                if running:
+                    show(len(self.jobs) - len(waiting) - len(running), partial(last_words, running[min(running)][0]))
+                time.sleep(0.05)
         return failed
+
+
+@contextmanager
+def _stopping(running: Running) -> Iterator[None]:
+    """However the launcher is stopped, stop the jobs that are still running."""
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # under nohup it is ignored, and stays so
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for _, process, _ in running.values():
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGTERM)
 
 
 def _gpus(each: int) -> list[str]:
@@ -115,5 +129,7 @@ def _finish(job: Job, status: int, seconds: int, threads: int) -> None:
 
 def last_words(job: Job) -> str:
     """The job's last line of output, which for a prova command is the reason it failed."""
-    lines = job.log.read_text(encoding="utf-8", errors="replace").splitlines()[3:-2]
-    return lines[-1] if lines else ""
+    with job.log.open("rb") as log:
+        log.seek(max(0, job.log.stat().st_size - 4096))
+        lines = log.read().decode(errors="replace").splitlines()
+    return next((line for line in reversed(lines) if not line.startswith("#")), "")

@@ -25,7 +25,7 @@ class Weights(Settings):
     lms: tuple[float, ...] = ()  # one a model
     letter_bonus: float = 0.0  # word ends count as letters
     word_bonus: float = 0.0
-    unknown: float = Field(0.0, ge=0)  # for each letter of a word that a word model lacks
+    unknown: float = Field(default=0.0, ge=0)  # for each letter of a word that a word model lacks
 
     @property
     def vector(self) -> list[float]:

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import kenlm
 
@@ -20,7 +21,7 @@ class LanguageModel:
     """A directory made by `prova lm`, or any word-level ARPA or KenLM binary file."""
 
     def __init__(self, path: Path):
-        self.record = (
+        self.record: dict[str, Any] = (
             {"format": FORMAT, "unit": "word"} if path.is_file() else read_record(path / "lm.json", "prova lm")
         )
         self.file = path if path.is_file() else path / Path(str(self.record.get("file", "lm.arpa"))).name

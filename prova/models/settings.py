@@ -10,16 +10,16 @@ from prova.settings import Settings
 class HeadSettings(Settings):
     """The CTC head: a projection, then residual convolution blocks."""
 
-    width: int = Field(256, ge=1, le=4096)
-    blocks: int = Field(1, ge=0, le=48)
-    kernel: int = Field(5, ge=1, le=255)
-    dropout: float = Field(0.1, ge=0, lt=1)
+    width: int = Field(default=256, ge=1, le=4096)
+    blocks: int = Field(default=3, ge=0, le=48)
+    kernel: int = Field(default=5, ge=1, le=255)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
 
 
 class LoraSettings(Settings):
-    rank: int = Field(16, ge=1, le=1024)
-    alpha: float = Field(32, gt=0)
-    dropout: float = Field(0.1, ge=0, lt=1)
+    rank: int = Field(default=16, ge=1, le=1024)
+    alpha: float = Field(default=32, gt=0)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
 
 
 class ModelSettings(Settings):
@@ -31,7 +31,7 @@ class ModelSettings(Settings):
     cache: bool = True  # whether the frozen layers' output is stored
     padded: bool | None = None  # whether Whisper hears 30 s whatever the clip's length
     language: str | None = None  # MMS's adapter, or Whisper's language token
-    ctc_weight: float = Field(0.0, ge=0, lt=1)  # of a joint CTC loss beside the attention decoder's
+    ctc_weight: float = Field(default=0.0, ge=0, lt=1)  # of a joint CTC loss beside the attention decoder's
     head: HeadSettings = HeadSettings()
     lora: LoraSettings | None = LoraSettings()
 

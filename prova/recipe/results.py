@@ -40,7 +40,7 @@ def write_results(recipe: Path, out: Path) -> None:
 
 
 def with_interval(score: Score) -> str:
-    return "{:.2f} [{:.1f}, {:.1f}]".format(score.wer.rate, *interval(score))
+    return "{} [{:.1f}, {:.1f}]".format(cell(score.wer.rate), *interval(score))
 
 
 def p_value(p: float) -> str:
@@ -179,6 +179,13 @@ def _rounds(exp: Path) -> Iterator[str]:
         drops = ["{utterances} / {alternatives} / {words}".format(**counts) for counts in row.get("drops", {}).values()]
         figures = [row.get(key) for key in ("drift", "step", "confidence", "label_wer")]
         rows.append(
-            [row["round"], row.get("hours"), *(drops or [None] * 3), *figures, cell(row["dev_loss"], 3), row["dev_wer"]]
+            [
+                row["round"],
+                row.get("hours"),
+                *(drops or ["n/a"] * 3),
+                *figures,
+                cell(row["dev_loss"], 3),
+                row["dev_wer"],
+            ]
         )
     yield from table(header, rows)

@@ -39,7 +39,7 @@ class ErrorCounts:
 def count_edits(reference: Sequence[str], hypothesis: Sequence[str]) -> ErrorCounts:
     if reference == hypothesis:
         return ErrorCounts(len(reference))
-    kinds = [kind for kind, _, _ in Levenshtein.editops(reference, hypothesis).as_list()]
+    kinds = [edit[0] for edit in Levenshtein.editops(reference, hypothesis).as_list()]
     return ErrorCounts(len(reference), kinds.count("insert"), kinds.count("delete"), kinds.count("replace"))
 
 

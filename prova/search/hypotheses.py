@@ -12,10 +12,10 @@ from prova.settings import Settings
 
 
 class SearchSettings(Settings):
-    beam: int = Field(256, ge=1, le=4096)  # CTC prefixes kept at each frame,
-    margin: float = Field(16, gt=0, le=100)  # if they are within this score of the best
-    attention_beam: int = Field(5, ge=1, le=64)  # Whisper's beam
-    nbest: int = Field(32, ge=1, le=1000)
+    beam: int = Field(default=256, ge=1, le=4096)  # CTC prefixes kept at each frame,
+    margin: float = Field(default=16, gt=0, le=100)  # if they are within this score of the best
+    attention_beam: int = Field(default=5, ge=1, le=64)  # Whisper's beam
+    nbest: int = Field(default=32, ge=1, le=1000)
     greedy: bool = False  # the likeliest unit at each step, with no LM
     weights: Weights = Weights()
 

@@ -119,7 +119,7 @@ class WhisperRecogniser(Recogniser):
 
     def listen(self, clips: Sequence[Clip]) -> list[Audio | None]:
         pairs = zip(encode(self.network, clips), clips, strict=True)
-        return [encoded and Audio(encoded.top[0].cpu(), clip.duration) for encoded, clip in pairs]
+        return [Audio(encoded.top[0].cpu(), clip.duration) if encoded else None for encoded, clip in pairs]
 
     def _lists(self, heard: Sequence[Audio | None], settings: SearchSettings) -> list[NBest]:
         weights, beam = settings.weights, settings.attention_beam

@@ -36,7 +36,9 @@ def weight_grid(fusion: Fusion) -> np.ndarray:
     count = len(fusion.lms)
     shares = [np.array(parts) / 4 for parts in product(range(5), repeat=count) if sum(parts) == 4]
     # The character model steers the search inside words, so it always has a share.
-    shares = [share for share in shares if all(part or lm.unit != "char" for part, lm in zip(share, fusion.lms, strict=True))]
+    shares = [
+        share for share in shares if all(part or lm.unit != "char" for part, lm in zip(share, fusion.lms, strict=True))
+    ]
     unknown = UNKNOWN if any(lm.unit == "word" for lm in fusion.lms) else (0.0,)
     points = np.array([[*share, *rest] for share in shares for rest in product(LETTER_BONUSES, WORD_BONUSES, unknown)])
     return np.unique(np.concatenate([total * points for total in TOTALS]), axis=0)

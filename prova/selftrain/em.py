@@ -143,7 +143,9 @@ class SelfTraining:
         pseudo = [
             Example(x.utterance.id, x.utterance.clip, tuple(x.texts), tuple(x.texts.values()), x.weight) for x in labels
         ]
-        mixed = self.train.model_copy(update={"epochs": settings.epochs, "seed": 1000 * self.train.seed + number})
+        masks = {name: settings.masking * getattr(self.train, name) for name in ("time_mask", "channel_mask")}
+        run = {"epochs": settings.epochs, "seed": 1000 * self.train.seed + number}
+        mixed = self.train.model_copy(update=run | masks)
         model = fit(network, gold * repeats + pseudo, profile, self.dev, mixed, folder / "checkpoint.pt", student.heard)
         if not settings.gold_epochs:
             return model

@@ -70,7 +70,7 @@ class TeacherLabels:
         floor = confidence_floor(fitted.words.confidences, fitted.words.right, self.settings.precision)
         # A character model judges spelling, which is what tells a rare word from a wrong one.
         lm = min(student.lms, key=lambda lm: ("char", "subword", "word").index(lm.unit), default=None)
-        plausibility = lm and Plausibility.fit(lm, on_dev.data.texts, self.settings.percentile)
+        plausibility = Plausibility.fit(lm, on_dev.data.texts, self.settings.percentile) if lm else None
         batches = track(on_pool.batches(), len(on_pool.lattices[0].stems), "E-step")
         verdicts = (verdict for batch in batches for verdict in fitted.judge.verdicts(batch))
         step = EStep(self.settings, len(self.on_pool.teachers), floor, plausibility)

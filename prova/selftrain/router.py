@@ -15,10 +15,10 @@ TRAIN, HUMAN, RESERVE, DISCARD = OUTCOMES
 
 class RouteSettings(Settings):
     # The word error rates that define the outcomes on transcribed speech.
-    train_wer: float = Field(0.10, ge=0)  # of the consensus
-    human_wer: float = Field(0.30, ge=0)  # of the best teacher on that utterance
-    reserve_wer: float = Field(0.60, ge=0)
-    discard_above: float = Field(0.8, ge=0, le=1)  # a discard is final, so it must be at least this probable
+    train_wer: float = Field(default=0.10, ge=0)  # of the consensus
+    human_wer: float = Field(default=0.30, ge=0)  # of the best teacher on that utterance
+    reserve_wer: float = Field(default=0.60, ge=0)
+    discard_above: float = Field(default=0.8, ge=0, le=1)  # a discard is final, so it must be at least this probable
 
     def target(self, consensus_wer: float, best_teacher_wer: float) -> Outcome:
         if consensus_wer <= self.train_wer:

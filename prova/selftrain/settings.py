@@ -1,6 +1,6 @@
 """How self-training runs."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field, NonNegativeFloat
 
@@ -18,23 +18,25 @@ class OutcomeWeights(Settings):
 class EmSettings(Settings):
     # The two baselines: `own` is the student's best hypothesis, unfiltered; `oracle` is the pool's transcripts.
     labels: Literal["teachers", "own", "oracle"] = "teachers"
-    rounds: int = Field(4, ge=1, le=20)
-    min_rounds: int = Field(3, ge=1)  # before either stopping rule applies
-    epochs: int = Field(3, ge=1)  # a round
-    gold_epochs: int = Field(4, ge=0)  # then these on the transcribed speech alone,
-    gold_rate: float = Field(0.25, gt=0)  # at this share of the learning rates
-    train: dict[str, Any] = {}  # noqa: RUF012 (changes to the `train` section, for the student)
-    gold_share: float = Field(0.15, ge=0, le=0.9)  # transcribed speech is repeated up to this share of an epoch
-    hypotheses: int = Field(16, ge=1, le=1000)
+    rounds: int = Field(default=4, ge=1, le=20)
+    min_rounds: int = Field(default=3, ge=1)  # before either stopping rule applies
+    epochs: int = Field(default=2, ge=1)  # a round
+    gold_epochs: int = Field(default=4, ge=0)  # then these on the transcribed speech alone,
+    gold_rate: float = Field(default=0.25, gt=0)  # at this share of the learning rates
+    masking: float = Field(
+        default=0.8, ge=0, le=1
+    )  # the student, with more speech, needs only this share of the seed's
+    gold_share: float = Field(default=0.15, ge=0, le=0.9)  # transcribed speech is repeated up to this share of an epoch
+    hypotheses: int = Field(default=16, ge=1, le=1000)
     weights: OutcomeWeights = OutcomeWeights()
-    max_doubt: float = Field(0.7, ge=0, le=1)  # an utterance with a larger share of doubtful words sits out
+    max_doubt: float = Field(default=0.7, ge=0, le=1)  # an utterance with a larger share of doubtful words sits out
 
     c1: bool = True
-    precision: float = Field(0.8, ge=0, le=1)
+    precision: float = Field(default=0.85, ge=0, le=1)
     c2: bool = True
-    max_drift: float = Field(0.5, gt=0)  # nats an utterance
-    min_step: float = Field(0.05, ge=0, le=1)  # a smaller step means that the drift bound has saturated
+    max_drift: float = Field(default=0.5, gt=0)  # nats an utterance
+    min_step: float = Field(default=0.05, ge=0, le=1)  # a smaller step means that the drift bound has saturated
     c3: bool = True
-    min_teachers: int = Field(1, ge=1)
+    min_teachers: int = Field(default=1, ge=1)
     c4: bool = True
-    percentile: float = Field(0.5, ge=0, le=100)
+    percentile: float = Field(default=0.5, ge=0, le=100)

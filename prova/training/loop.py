@@ -15,7 +15,7 @@ from torch import Tensor
 
 from prova.errors import InputError
 from prova.jobs.atomic import staged_file
-from prova.jobs.progress import say, track
+from prova.jobs.progress import say, say_once, track
 from prova.jobs.steps import digest
 from prova.models import hardware
 from prova.models.network import Network
@@ -119,7 +119,7 @@ def _step(
     for batch in batches:
         losses = _forward(network, batch, settings).losses
         loss = (losses * losses.new_tensor([visit.example.weight for visit in batch])).sum() / characters
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         total += loss.item()
     if not math.isfinite(total):
         raise InputError(f"the loss became {total} at utterance {batches[0][0].example.id}; lower the learning rates")
@@ -167,7 +167,7 @@ def usable(network: Network, examples: Sequence[Example], longest: float, role: 
             f"no {role} utterance can be used: {'; '.join(notes)}; check the audio against the transcripts"
         )
     for note in notes:
-        say(f"skipped {role} utterances: {note}")
+        say_once(f"skipped {role} utterances: {note}")
     return kept
 
 

@@ -8,19 +8,19 @@ from prova.settings import Settings
 
 
 class TrainSettings(Settings):
-    epochs: int = Field(30, ge=1)
-    batch_seconds: float = Field(25, gt=0)  # a batch closes at this much padded speech,
-    batch_size: int = Field(16, ge=1)  # or at this many utterances
-    accumulate: int = Field(1, ge=1)  # batches to an optimiser step
-    head_lr: float = Field(2e-3, gt=0)
-    lora_lr: float = Field(3e-4, gt=0)
-    warmup: float = Field(0.08, ge=0, lt=1)  # as a share of the run, after which the rate falls along a cosine
-    weight_decay: float = Field(0.05, ge=0)
-    clip: float = Field(1.0, gt=0)
-    label_smoothing: float = Field(0.1, ge=0, lt=1)  # attention decoders only
-    speeds: tuple[Annotated[float, Field(ge=0.5, le=2)], ...] = Field((0.9, 1.0, 1.1), min_length=1)
-    time_mask: float = Field(0.3, ge=0, lt=1)  # the share of frames masked,
-    time_mask_frames: int = Field(3, ge=1)  # in spans of this length
-    channel_mask: float = Field(0.6, ge=0, lt=1)
-    longest: float = Field(60, gt=0)  # seconds; longer utterances are skipped
-    seed: int = Field(0, ge=0)
+    epochs: int = Field(default=30, ge=1)
+    batch_seconds: float = Field(default=25, gt=0)  # a batch closes at this much padded speech,
+    batch_size: int = Field(default=16, ge=1)  # or at this many utterances
+    accumulate: int = Field(default=1, ge=1)  # batches to an optimiser step
+    head_lr: float = Field(default=2e-3, gt=0)
+    lora_lr: float = Field(default=3e-4, gt=0)
+    warmup: float = Field(default=0.08, ge=0, lt=1)  # as a share of the run, after which the rate falls along a cosine
+    weight_decay: float = Field(default=0.05, ge=0)
+    clip: float = Field(default=1.0, gt=0)
+    label_smoothing: float = Field(default=0.1, ge=0, lt=1)  # attention decoders only
+    speeds: tuple[Annotated[float, Field(ge=0.5, le=2)], ...] = Field(default=(0.9, 1.0, 1.1), min_length=1)
+    time_mask: float = Field(default=0.4, ge=0, lt=1)  # the share of frames masked,
+    time_mask_frames: int = Field(default=3, ge=1)  # in spans of this length
+    channel_mask: float = Field(default=0.7, ge=0, lt=1)
+    longest: float = Field(default=60, gt=0)  # seconds; longer utterances are skipped
+    seed: int = Field(default=0, ge=0)

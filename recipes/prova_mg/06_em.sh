@@ -4,5 +4,5 @@
 . "$(dirname "$0")/../utils/stage.sh"
 
 options=(--train data/train --dev data/dev --config "$conf")
-if [[ -d data/pool_truth ]]; then options+=(--truth data/pool_truth); fi
+if [[ -f data/pool_truth/text ]]; then options+=(--truth data/pool_truth); fi
 $cuda_cmd exp/log/em.log prova em exp/seed exp/route exp/final "${options[@]}"

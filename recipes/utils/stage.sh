@@ -4,6 +4,7 @@
 set -euo pipefail
 . ./path.sh
 . ./cmd.sh
+: "${train_cmd:?set it in cmd.sh}" "${cuda_cmd:?set it in cmd.sh}" "${decode_cmd:?set it in cmd.sh}"
 
 conf=conf/cpu.yaml
 nj=2

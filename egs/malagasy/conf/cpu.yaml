@@ -2,9 +2,11 @@
 model:
   backbone: facebook/w2v-bert-2.0
 
+# The seed teaches too. These two differ from it in backbone or depth, and have lighter heads.
 teachers:
   whisper:
-    model: {backbone: openai/whisper-small}
-  deep:
-    model: {layers: [14, 16], head: {blocks: 3}}
-    train: {seed: 1}
+    model: {backbone: openai/whisper-small, head: {blocks: 1}}
+    train: {channel_mask: 0.6, time_mask: 0.3}
+  lower:
+    model: {layers: [10, 12], head: {blocks: 1}}
+    train: {channel_mask: 0.6, time_mask: 0.3, seed: 1}

@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# Decode and score dev, then test, and write RESULTS.md.
+# shellcheck source=recipes/utils/stage.sh
+. "$(dirname "$0")/../utils/stage.sh"
+
+systems=(seed final)
+for system in plain oracle; do
+  if [[ -f exp/$system/model.json ]]; then systems+=("$system"); fi
+done
+
+for set in dev test; do
+  for system in "${systems[@]}"; do
+    job=(prova decode "exp/$system" "data/$set" "exp/$system/decode/$set")
+    $decode_cmd JOB=1:"$nj" "exp/log/decode.$system.$set.JOB.log" "${job[@]}" --shard "JOB/$nj"
+    $decode_cmd "exp/log/decode.$system.$set.log" "${job[@]}"
+    prova score "data/$set" "exp/$system/decode/$set" --out "exp/$system/decode/$set/score" >/dev/null
+  done
+done
+prova recipe results . RESULTS.md
+
+echo "$(head -n 1 exp/seed/decode/test/score/wer) exp/seed, on test before self-training"
+echo "$(head -n 1 exp/final/decode/test/score/wer) exp/final, on test after self-training"
