@@ -179,3 +179,10 @@ def test_the_malagasy_original_loses_digits_repeats_and_unlisted_batches(prova, 
     prova("prep", "malagasy", tmp_path, tmp_path / "out")
     texts = {path.name: [u.text for u in Dataset.load(path).utterances] for path in (tmp_path / "out").glob("[a-z]*")}
     assert texts == {"train": ["an i rabe"], "test": ["isan-jato"], "pool": [None, None], "pool_truth": ["eny"]}
+
+
+def test_a_file_named_in_nfd_is_still_found_after_prep(prova, tmp_path):
+    write_audio(tmp_path / "lala\u0300na.wav", chirp(1))
+    prova("prep", "table", write(tmp_path / "t.csv", "path", "lal\u00e0na.wav"), tmp_path / "out")
+    (utterance,) = Dataset.load(tmp_path / "out").utterances
+    assert (utterance.id, len(utterance.clip.load())) == ("lal\u00e0na", 16_000)

@@ -76,7 +76,8 @@ def speak(sentence: str, voice: str, draw: random.Random) -> np.ndarray:
     )
     samples, rate = soundfile.read(io.BytesIO(wave.stdout), dtype="float32")
     assert rate == RATE
-    noise = np.random.default_rng(draw.getrandbits(32)).normal(0, draw.uniform(0.002, 0.015), len(samples))
+    level = draw.uniform(0.005, 0.03) if voice in UNHEARD else 0.002
+    noise = np.random.default_rng(draw.getrandbits(32)).normal(0, level, len(samples))
     return np.asarray(0.8 * samples + noise, np.float32)
 
 

@@ -17,7 +17,7 @@ from prova.jobs.progress import watch
 
 USAGE = "prova launch [options] [JOB=1:N] LOG COMMAND..."
 FOR_SCHEDULERS = ("mem", "time", "config")  # accepted and ignored, so that one command line serves any launcher
-SHELL_WORDS = re.compile(r"\|\|?|&&|;|[12]?>>?|<|2>&1")
+SHELL_WORDS = re.compile(r"\|\|?|&&|;|[12]?>&[12]|([12]?>>?|<)[\w./-]*")
 
 
 @dataclass(frozen=True)

@@ -120,6 +120,8 @@ def _resolved(settings: ModelSettings) -> ModelSettings:
     total = checkpoint.config[family.depth_key]
     if family is not Whisper and (attends or settings.padded):
         raise InputError(f"the attention objective and `padded` need a Whisper backbone, not {checkpoint.name}")
+    if checkpoint.config.get("adapter_attn_dim") and not settings.language:
+        raise InputError(f"{checkpoint.name} has an adapter for each language; choose one with `model.language`")
     layers = settings.layers or tuple(sorted({round(share * total) for share in DEFAULT_LAYERS[checkpoint.model_type]}))
     depth = total if attends else max(layers)
     cut = depth if settings.cut is None else settings.cut

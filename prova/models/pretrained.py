@@ -27,18 +27,18 @@ class PretrainedCtc:
             )
         self.extractor, tokenizer = checkpoint.load(AutoFeatureExtractor), checkpoint.load(AutoTokenizer)
         options = {}
-        self.language = None
         vocabularies = getattr(tokenizer, "vocab", {})
         if checkpoint.config.get("adapter_attn_dim") and isinstance(next(iter(vocabularies.values())), dict):
-            self.language = next((code for code in language if code in vocabularies), None)
-            if self.language is None:
+            only = list(vocabularies) if len(vocabularies) == 1 else []  # as in a fine-tune for one language
+            chosen = next((code for code in (*language, *only) if code in vocabularies), None)
+            if chosen is None:
                 asked = "no language was given" if language[0] == UNDETERMINED else f"none is for '{language[0]}'"
                 raise InputError(
                     f"{checkpoint.name} has an adapter for each language, and {asked}; "
                     "pass --language with the ISO 639-3 code of one"
                 )
-            tokenizer.set_target_lang(self.language)
-            options = {"target_lang": self.language, "ignore_mismatched_sizes": True}
+            tokenizer.set_target_lang(chosen)
+            options = {"target_lang": chosen, "ignore_mismatched_sizes": True}
         self.model = checkpoint.load(AutoModelForCTC, dtype=hardware.dtype(), **options).to(hardware.device()).eval()
 
         config = self.model.config

@@ -4,6 +4,7 @@ The layers are transformers' own, but prova steps through them itself, so that a
 of an utterance attend to one copy of its audio, of any length.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +14,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from prova.models.checkpoint import Checkpoint
+
+ENGLISH_ONLY_VOCABULARY = 51_864
 
 KeysValues = tuple[Tensor, Tensor]
 
@@ -27,8 +30,12 @@ class WhisperTokens:
         self.limit: int = checkpoint.config["max_target_positions"]
         self.no_timestamps: int = self.tokenizer.convert_tokens_to_ids("<|notimestamps|>")
         self.no_speech = self.no_timestamps - 1
-        names = getattr(generation, "lang_to_id", None) or {}
-        self.languages: dict[str, int] = {name.strip("<|>"): token for name, token in names.items()}
+        # Fine-tunes often lose their generation config's languages, so those come from the tokenizer.
+        multilingual = getattr(
+            generation, "is_multilingual", checkpoint.config["vocab_size"] != ENGLISH_ONLY_VOCABULARY
+        )
+        added = self.tokenizer.get_added_vocab() if multilingual else {}
+        self.languages = {name[2:-2]: token for name, token in added.items() if re.fullmatch(r"<\|[a-z]{2,3}\|>", name)}
 
     def language(self, codes: Sequence[str]) -> str | None:
         return next((code for code in codes if code in self.languages), None)
@@ -37,7 +44,7 @@ class WhisperTokens:
         if not self.languages:  # an English-only checkpoint
             return [self.start, self.no_timestamps]
         chosen = [self.languages[language]] if language else []
-        return [self.start, *chosen, self.generation.task_to_id["transcribe"], self.no_timestamps]
+        return [self.start, *chosen, self.tokenizer.convert_tokens_to_ids("<|transcribe|>"), self.no_timestamps]
 
     def encode(self, text: str) -> list[int]:
         """The tokens of `text`, and the end token."""

@@ -1,17 +1,25 @@
 """`prova decode`: transcripts, n-best lists, and word times with confidences."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
+from prova.confidence.calibrators import Calibrator
 from prova.confidence.fitting import word_confidences
 from prova.corpus.data import Dataset, Utterance
 from prova.jobs.atomic import write_lines
 from prova.jobs.progress import say
 from prova.jobs.steps import Step
+from prova.models.backbones import WINDOW_SECONDS
 from prova.recognition.model import Model
 from prova.recognition.teach import Shard, teach
 from prova.recognition.tune import own_evidence
-from prova.search.hypotheses import SearchSettings, Word
+from prova.search.hypotheses import NBest, SearchSettings, Word
 from prova.search.lattices import Lattices
+from prova.search.recogniser import join
 from prova.text.files import write_table
 
 CtmRow = tuple[str, str, float, float, str, float]
@@ -22,7 +30,10 @@ def decode(
 ) -> None:
     """A shard only leaves its lattices; a last call without one gathers them."""
     search = search or model.card.search
-    teach(model, data, out / "lattices", search, shard)
+    # Long audio is taught piece by piece, since one list for an hour of speech says little of any one word.
+    pieces = list(map(_pieces, data.utterances))
+    flat = replace(data, utterances=[piece for parts in pieces for piece in parts])
+    teach(model, flat, out / "lattices", search, shard)
     if shard:
         return
     lattices = Lattices(out / "lattices")
@@ -34,23 +45,39 @@ def decode(
     step = Step(out, "decode", lattices.files, calibrator, places)
     if step.up_to_date():
         return
-    utterances = {utterance.id: utterance for utterance in data.utterances}
+    judged = _judged(lattices, flat, calibrator)
     texts, ranked = {}, []
     ctm: list[CtmRow] = []
-    for part in lattices.parts():
-        lists = dict(part.lists())
-        evidence = [own_evidence(nbest, utterances[key].clip.duration) for key, nbest in lists.items()]
-        for (key, nbest), confidences in zip(lists.items(), word_confidences(calibrator, evidence), strict=True):
-            texts[key] = nbest.text
-            for rank, h in enumerate(nbest.hypotheses, 1):
-                ranked.append(f"{key} {rank} {h.score:.4f} {h.acoustic:.4f} {h.lm:.4f} {h.text}".rstrip())
-            for word, timing, confidence in zip(nbest.text.split(), nbest.words, confidences, strict=True):
-                ctm.append((*_place(utterances[key], timing), word, confidence))
+    for utterance, parts in zip(data.utterances, pieces, strict=True):
+        lists, confidences = zip(*islice(judged, len(parts)), strict=True)
+        nbest = join([part.clip for part in parts], lists, search.nbest)
+        texts[utterance.id] = nbest.text
+        for rank, h in enumerate(nbest.hypotheses, 1):
+            ranked.append(f"{utterance.id} {rank} {h.score:.4f} {h.acoustic:.4f} {h.lm:.4f} {h.text}".rstrip())
+        for word, timing, confidence in zip(nbest.text.split(), nbest.words, np.concatenate(confidences), strict=True):
+            ctm.append((*_place(utterance, timing), word, confidence))
     ctm.sort(key=lambda row: row[:3])
     with step.outputs() as stage:
         write_table(stage / "text", texts)
         write_lines(stage / "nbest", ranked)
         write_lines(stage / "ctm", ("{} {} {:.3f} {:.3f} {} {:.4f}".format(*row) for row in ctm))
+
+
+def _pieces(utterance: Utterance) -> list[Utterance]:
+    """The space keeps a piece's id apart from every utterance's."""
+    clips = utterance.clip.pieces(WINDOW_SECONDS)
+    if len(clips) == 1:
+        return [utterance]
+    return [replace(utterance, id=f"{utterance.id} {number}", clip=clip) for number, clip in enumerate(clips, 1)]
+
+
+def _judged(lattices: Lattices, data: Dataset, calibrator: Calibrator | None) -> Iterator[tuple[NBest, np.ndarray]]:
+    """Each list, with the confidences of its best hypothesis's words."""
+    clips = iter(data.clips)
+    for part in lattices.parts():
+        lists = [nbest for _, nbest in part.lists()]
+        evidence = [own_evidence(nbest, next(clips).duration) for nbest in lists]
+        yield from zip(lists, word_confidences(calibrator, evidence), strict=True)
 
 
 def _place(utterance: Utterance, word: Word) -> tuple[str, str, float, float]:

@@ -34,6 +34,8 @@ ATTRIBUTES = (
     "word_lm_scores",
 )  # all but the first: best path only
 
+Arc = tuple[Any, ...]  # source, destination, label, score, then ATTRIBUTES
+
 
 def part_name(number: int) -> str:
     return f"{number:05d}"
@@ -56,10 +58,10 @@ def write_part(folder: Path, number: int, lists: Mapping[str, NBest], **origin: 
     write_json(stem.with_suffix(".json"), {"format": FORMAT, **origin})
 
 
-def _tree(nbest: NBest, symbols: dict[str, int]) -> list[tuple[Any, ...]]:
-    """Arcs as (source, destination, label, score, *ATTRIBUTES), ordered by source."""
+def _tree(nbest: NBest, symbols: dict[str, int]) -> list[Arc]:
+    """The arcs, ordered by source."""
     children: dict[tuple[int, int], int] = {}
-    arcs: list[tuple[Any, ...]] = []
+    arcs: list[Arc] = []
     ends = []
     for rank, hypothesis in enumerate(nbest.hypotheses):
         state = 0
@@ -96,18 +98,21 @@ class Part:
         columns = [*arcs[:, :3].T.tolist(), arcs[:, 3].copy().view(np.float32).tolist()]
         rows = list(zip(*columns, *(self.tensors[name].tolist() for name in ATTRIBUTES), strict=True))
         for key, first, last in zip(self.ids, bounds[:-1], bounds[1:], strict=True):
-            texts, entering, ends = {0: ""}, {}, []
-            for source, target, label, score, lm, *timing in rows[first:last]:
-                if label == FINAL:
-                    ends.append((-score, source, Hypothesis(texts[source].lstrip(), score - lm, lm)))
-                else:
-                    texts[target], entering[target] = f"{texts[source]} {self.words[label]}", (source, timing)
-            ends.sort(key=lambda end: end[:2])  # the best path's states are numbered first, which settles ties
-            state, words = ends[0][1], []
-            while state:
-                state, timing = entering[state]
-                words.append(Word(*timing))
-            yield key, NBest(tuple(hypothesis for *_, hypothesis in ends), tuple(reversed(words)))
+            entering = {arc[1]: arc for arc in rows[first:last]}
+            # The best path's states are numbered first, which settles ties.
+            ends = sorted((arc for arc in rows[first:last] if arc[2] == FINAL), key=lambda arc: (-arc[3], arc[0]))
+            paths = [_path_to(end[0], entering) for end in ends]
+            texts = (" ".join([self.words[arc[2]] for arc in path]) for path in paths)
+            hypotheses = (Hypothesis(text, end[3] - end[4], end[4]) for text, end in zip(texts, ends, strict=True))
+            yield key, NBest(tuple(hypotheses), tuple(Word(*arc[5:]) for arc in paths[0]))
+
+
+def _path_to(state: int, entering: Mapping[int, Arc]) -> list[Arc]:
+    arcs = []
+    while state:
+        arcs.append(entering[state])
+        state = arcs[-1][0]
+    return arcs[::-1]
 
 
 class Lattices:

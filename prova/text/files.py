@@ -16,13 +16,13 @@ OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".xz": lzma.open
 
 
 def read_lines(path: Path) -> Iterator[str]:
-    """The lines of a UTF-8 file, plain or compressed, in NFC and without their endings."""
+    """The lines of a UTF-8 file, plain or compressed, without their endings."""
     try:
         with OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding="utf-8-sig") as file:
             for line in file:
                 if "\0" in line:
                     raise UnicodeError
-                yield unicodedata.normalize("NFC", line.rstrip("\n"))
+                yield line.rstrip("\n")
     except UnicodeError:
         raise InputError(f"{path} is not UTF-8 text; save it again with the encoding UTF-8") from None
     except FileNotFoundError:
@@ -33,10 +33,10 @@ def read_lines(path: Path) -> Iterator[str]:
 
 
 def read_table(path: Path) -> dict[str, str]:
-    """Each line's first field, and the rest of the line."""
+    """Each line's first field, and the rest of the line, in NFC."""
     table: dict[str, str] = {}
     for number, line in enumerate(read_lines(path), 1):
-        if fields := line.split(None, 1):
+        if fields := unicodedata.normalize("NFC", line).split(None, 1):
             if fields[0] in table:
                 raise InputError(f"{path}, line {number}: id '{fields[0]}' appears twice; give each line its own id")
             table[fields[0]] = fields[1].strip() if len(fields) > 1 else ""

@@ -22,7 +22,7 @@ train:
 teachers:
   whisper:  # fine-tuned, since the stock model cannot transcribe Malagasy
     model: {backbone: openai/whisper-large-v3, objective: attention, layers: null, ctc_weight: 0.3}
-    train: {epochs: 30}
+    train: {epochs: 30, batch_size: 4, accumulate: 16}
   mms:  # CC BY-NC 4.0, and so is what it teaches; hf-audio/omniasr-ctc-300m-v2 is a permissive stand-in
     checkpoint: facebook/mms-1b-all
     language: mlg

@@ -33,6 +33,6 @@ def path_id(path: Path) -> str:
 
 def locate(name: str, *folders: Path) -> Path:
     """The first of the places where a listed file may be; failing that, the first place, for the message."""
-    spellings = (name, unicodedata.normalize("NFD", name), name.replace("\\", "/"))
+    spellings = (name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD")), name.replace("\\", "/"))
     places = [folder / spelling for folder in folders for spelling in spellings]
     return next((place for place in places if place.is_file()), places[0]).absolute()
