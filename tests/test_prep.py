@@ -77,7 +77,10 @@ def test_pipes_run_only_when_allowed(prova, kaldi, tmp_path):
 
 
 def test_prep_never_overwrites_its_source(prova, kaldi):
-    assert "overwrite" in prova.refuses("prep", "kaldi", kaldi, kaldi)
+    before = {path: path.read_bytes() for path in kaldi.iterdir()}
+    assert "stays as it is" in prova("prep", "kaldi", kaldi, kaldi).err
+    assert listed(kaldi) == KALDI and all(path.read_bytes() == contents for path, contents in before.items())
+    assert "overwrite" in prova.refuses("prep", "lhotse", kaldi, kaldi)
 
 
 def test_output_bytes_do_not_depend_on_the_locale(prova, kaldi, tmp_path):
@@ -146,6 +149,7 @@ def test_tables_as_people_save_them_read_alike(prova, tmp_path, clips, table):
         (["path,sentence", 'a.wav,"eny', "b.wav,izy"], "line 2: unbalanced quotes"),
         (["path,sentence", "a.wav,eny", "a.wav,izy"], "line 3: id 'a'"),
         (["path,split", "a.wav,../up"], "cannot name a directory"),
+        (["path,start,end", "a.wav,,5E-01"], "an end but no start"),
         (["path;start", "a.wav;1,250"], "cannot tell what time"),
     ],
 )

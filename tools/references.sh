@@ -3,10 +3,16 @@
 # lmplz needs CMake and Boost. PyPI's k2 needs Python 3.9, which $PYTHON39 may name. Tests skip what is absent.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-tools/setup.sh test
 mkdir -p tools/ref
 ref=$PWD/tools/ref
 
+if ! "$ref/k2/bin/python" -c 'import k2' 2>/dev/null; then
+  "${PYTHON39:-python3.9}" -m venv "$ref/k2"
+  "$ref/k2/bin/python" -m pip install --quiet --no-compile k2==1.23.4 'numpy<2'
+fi &
+k2=$!
+
+tools/setup.sh test
 if [[ ! -x $ref/lmplz ]]; then
   work=$(mktemp -d)
   trap 'rm -rf "$work"' EXIT
@@ -17,7 +23,4 @@ if [[ ! -x $ref/lmplz ]]; then
   cp "$work"/build/bin/{build_binary,lmplz} "$ref/"
 fi
 
-if ! "$ref/k2/bin/python" -c 'import k2' 2>/dev/null; then
-  "${PYTHON39:-python3.9}" -m venv "$ref/k2"
-  "$ref/k2/bin/python" -m pip install --quiet --no-compile k2==1.23.4 'numpy<2'
-fi
+wait "$k2"

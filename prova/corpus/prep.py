@@ -50,7 +50,9 @@ def prepare(
     if splits and kind != "malagasy":
         raise InputError("--splits is for the malagasy corpus; in a table, add a column called split")
     items = _read(kind, source, splits, profile)
-    _check(items, source, out, allow_pipes)
+    _check(items, source, allow_pipes)
+    if kind == "lhotse" and (out / CUTS).exists() and source.resolve() in (out.resolve(), (out / CUTS).resolve()):
+        raise InputError(f"writing {out / CUTS} would overwrite the source; choose another output directory")
     files = [(str(audio), _modified(audio)) for audio in dict.fromkeys(item.audio for item in items)]
     step = Step(
         out, "prep", [{**vars(item), "audio": str(item.audio)} for item in items], files, profile, str(out.absolute())
@@ -64,6 +66,10 @@ def prepare(
             by_split[item.split].append(cut)
         for split, cuts in by_split.items():
             write_data(stage / split, sorted(cuts, key=lambda cut: cut["id"]), profile, kind=kind, source=str(source))
+        for table in [*stage.rglob("text"), *stage.rglob("utt2spk")]:
+            if table.is_file() and step.foreign(name := str(table.relative_to(stage))):
+                table.unlink()
+                say(f"{out / name} is not prova's, so it stays as it is; score against it with --language")
     sets = {
         split: Dataset(out / split, profile, list(map(Utterance.from_cut, cuts))) for split, cuts in by_split.items()
     }
@@ -82,7 +88,7 @@ def load_speech(path: Path, profile: Profile | None = None) -> Dataset:
     if (path / CUTS).is_file() or any(path.glob(f"*/{CUTS}")):
         return Dataset.load(path)
     items = read_kaldi(path) if (path / "wav.scp").is_file() else read_folder(path, transcripts=False)
-    _check(items, path, Path(os.devnull), allow_pipes=False)
+    _check(items, path, allow_pipes=False)
     profile = profile or Profile()
     return Dataset(path, profile, [Utterance.from_cut(cut) for cut in _cuts(items, profile, path, path)])
 
@@ -105,20 +111,14 @@ def _read(kind: Kind, source: Path, splits: Path | None, profile: Profile) -> li
         from prova.corpus.importers.manifests import read_manifests
 
         return read_manifests(source)
-    return (
-        read_kaldi(source)
-        if kind == "kaldi"
-        else read_folder(source)
-        if kind == "folder"
-        else read_sentence_table(source)
-    )
+    if kind == "folder":
+        return read_folder(source)
+    return read_kaldi(source) if kind == "kaldi" else read_sentence_table(source)
 
 
-def _check(items: Sequence[Item], source: Path, out: Path, allow_pipes: bool) -> None:
+def _check(items: Sequence[Item], source: Path, allow_pipes: bool) -> None:
     if not items:
         raise InputError(f"{source} lists no utterances; check the path")
-    if out.resolve() == source.resolve() and any((out / name).exists() for name in ("text", "utt2spk", CUTS)):
-        raise InputError(f"writing to {out} would overwrite files of the source; choose another output directory")
     ids: dict[tuple[str, str], Item] = {}
     recordings: dict[str, Item] = {}
     for item in items:

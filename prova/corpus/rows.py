@@ -41,9 +41,10 @@ def read_rows(path: Path, columns: Columns, required: Sequence[str]) -> Iterator
         for row in reader:
             cells = [_cell(cell) if separator == "\t" else cell.strip() for cell in row]
             if any(cells[len(header) :]):
-                raise InputError(
-                    f"{where}: more cells than the header has; put quotes round a cell that holds {separator!r}"
+                remedy = (
+                    "remove the tabs inside cells" if quote is None else f"quote each cell that holds '{separator}'"
                 )
+                raise InputError(f"{where}: more cells than the header has; {remedy}")
             if any(cells) and list(map(_name, cells[: len(header)])) != header:
                 cells += [""] * len(header)
                 yield where, {column: cells[place] for column, place in (places | others).items()}

@@ -45,11 +45,16 @@ class Step:
         except (OSError, ValueError, KeyError, TypeError):
             return None, {}
 
+    def _intact(self, name: str, files: dict[str, str]) -> bool:
+        return name in files and (self.out / name).is_file() and file_digest(self.out / name) == files[name]
+
     def up_to_date(self) -> bool:
         key, files = self._read()
-        return key == self.key and all(
-            (self.out / name).is_file() and file_digest(self.out / name) == value for name, value in files.items()
-        )
+        return key == self.key and all(self._intact(name, files) for name in files)
+
+    def foreign(self, name: str) -> bool:
+        """Whether there is a file of that name which this step has never written."""
+        return (self.out / name).exists() and name not in self._read()[1]
 
     def clear(self) -> None:
         """Remove what this step last wrote, and its stamp."""
@@ -58,10 +63,9 @@ class Step:
 
     def _remove(self, files: dict[str, str]) -> None:
         # A file that was edited since is the user's, and a stamp cannot reach outside its directory.
-        for name, value in files.items():
-            path = self.out / name
-            if path.is_file() and path.resolve().is_relative_to(self.out.resolve()) and file_digest(path) == value:
-                path.unlink()
+        for name in files:
+            if (self.out / name).resolve().is_relative_to(self.out.resolve()) and self._intact(name, files):
+                (self.out / name).unlink()
 
     @contextmanager
     def outputs(self) -> Iterator[Path]:

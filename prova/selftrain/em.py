@@ -53,20 +53,20 @@ class SelfTraining:
             say(f"{out} is up to date")
             return read_record(out / "em.json", "prova em")
 
-        models, rows = [seed], [self._seed_row(seed)]
+        student, rows = seed, [self._seed_row(seed)]
         earlier: dict[str, Distribution] = {}
         stopped = None
         while not stopped:
             folder = out / "rounds" / str(len(rows))
-            step = Step(folder, "model", key, len(rows), models[-1].fingerprint)
-            if not step.up_to_date() and not self._round(step, models[-1], labeller, earlier, len(rows)):
+            step = Step(folder, "model", key, len(rows), student.fingerprint)
+            if not step.up_to_date() and not self._round(step, student, labeller, earlier, len(rows)):
                 stopped = "no utterance of the pool passed routing and the constraints, so the teachers are of no use"
                 break
             earlier |= {
                 label["id"]: label["texts"] for label in map(json.loads, read_lines(folder / "labels.jsonl.gz"))
             }
             labeller.outcomes.update(read_table(folder / "utt2outcome"))  # type: ignore[arg-type]
-            models.append(Model.open(folder))
+            student = Model.open(folder)
             rows.append(read_record(folder / "round.json", "prova em"))
             say(round_line(rows[-1]))
             stopped = stopping_reason(rows, settings)
@@ -82,7 +82,8 @@ class SelfTraining:
             "rounds": rows,
         }
         with whole.outputs() as stage:
-            models[best].noting(seed=seed.name, pool=str(labeller.pool.path), round=best).save(stage)
+            kept = Model.open(out / "rounds" / str(best)) if best else seed
+            kept.noting(seed=seed.name, pool=str(labeller.pool.path), round=best).save(stage)
             write_json(stage / "em.json", record)
             draw_rounds(rows, stage / "rounds.png")
         return record

@@ -11,7 +11,7 @@ absolute() {
 enter_recipe() {
   if [[ -f $conf ]]; then conf=$(absolute "$conf"); fi
   cd "$(dirname "$0")" || exit
-  if [[ -x $PROVA_RECIPES/../tools/setup.sh ]]; then "$PROVA_RECIPES/../tools/setup.sh"; fi
+  if [[ -n ${_setup:-} ]]; then "$_setup"; fi  # only a checkout's path.sh names one
   ((nj >= 1)) || die "--nj must be 1 or more"
   prova recipe list lms "$conf" >/dev/null || exit
 }

@@ -19,4 +19,4 @@ if [[ ! -d $text ]]; then
   exit 1
 fi
 if [[ -d $text/mlg ]]; then text=$text/mlg; fi
-"$PROVA_RECIPES/utils/link_texts.sh" "$text"
+bash "$PROVA_RECIPES/utils/link_texts.sh" "$text"

@@ -39,6 +39,8 @@ def read_sentence_table(source: Path) -> list[Item]:
         file = files[row["path"]]
         recording = as_id(file.stem) if stems_differ else path_id(Path(row["path"]))
         start, end = (_seconds(row.get(column), where) for column in ("start", "end"))
+        if start is None and end is not None and "start" in row:
+            raise InputError(f"{where}: there is an end but no start; fill in both, or neither for the whole file")
         name = row.get("id") or (recording if start is None else f"{recording}-{start:010.3f}".replace(".", ""))
         text, speaker, split = row.get("sentence") or None, as_id(row.get("speaker", "")), row.get("split", "").lower()
         custom = {column: cell for column, cell in row.items() if cell and column not in COLUMNS}
@@ -49,6 +51,8 @@ def read_sentence_table(source: Path) -> list[Item]:
 def _seconds(cell: str | None, where: str) -> float | None:
     if not cell:
         return None
-    if not re.fullmatch(r"(\d+:){0,2}\d{0,9}[.,]?\d+", cell) or re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
+    if not re.fullmatch(r"(\d+:){0,2}\d{0,9}[.,]?\d{1,20}([eE][+-]?0?\d)?", cell) or re.fullmatch(
+        r"[1-9]\d{0,2},\d{3}", cell
+    ):
         raise InputError(f"{where}: cannot tell what time '{cell}' is; write seconds, as in 61.25 or 1:01.25")
     return sum(float(part) * 60.0**place for place, part in enumerate(reversed(cell.replace(",", ".").split(":"))))
