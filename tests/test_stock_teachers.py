@@ -2,17 +2,33 @@
 
 import json
 
+from support import write
+
 from prova.search.lattices import Lattices
 from prova.text.files import read_lines, write_table
 
 TEACHERS = ("openai/whisper-tiny", "openai/whisper-base", "facebook/wav2vec2-base-960h")
 
 
-def test_their_consensus_transcribes_english(prova, real_data, tmp_path):
+def prepare(prova, real_data, out, step):
     header, *rows = read_lines(real_data / "english" / "utterances.tsv")
-    chosen = [f"{real_data}/english/{row}" for row in rows[::4]]
-    (tmp_path / "some.tsv").write_text("\n".join([header, *chosen]), encoding="utf-8")
-    prova("prep", "table", tmp_path / "some.tsv", tmp_path, "--language", "en")
+    chosen = [f"{real_data}/english/{row}" for row in rows[::step]]
+    prova("prep", "table", write(out / "some.tsv", header, *chosen), out, "--language", "en")
+
+
+def test_an_lm_that_knows_the_words_mends_whispers_errors(prova, real_data, tmp_path):
+    prepare(prova, real_data, tmp_path, 11)
+    prova("lm", tmp_path / "dev", tmp_path / "lm", "--order", 2)
+    prova("tune", TEACHERS[0], tmp_path / "tuned", "--dev", tmp_path / "dev", "--lm", tmp_path / "lm")
+    errors = []
+    for model in (TEACHERS[0], tmp_path / "tuned"):
+        prova("decode", model, tmp_path / "dev", tmp_path / "out")
+        errors.append(json.loads(prova("score", tmp_path / "dev", tmp_path / "out", "--json").out)["wer"]["errors"])
+    assert errors[1] < errors[0]
+
+
+def test_their_consensus_transcribes_english(prova, real_data, tmp_path):
+    prepare(prova, real_data, tmp_path, 4)
     lattices = {name: [tmp_path / f"{name}{number}" for number in range(3)] for name in ("dev", "test")}
     for name, folders in lattices.items():
         for teacher, folder in zip(TEACHERS, folders, strict=True):

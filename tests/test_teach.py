@@ -1,9 +1,11 @@
+import re
+
 import numpy as np
 import pytest
 import torch
 import transformers
 from safetensors.torch import load_file
-from support import DEMO, WHISPER, chirp, write, write_audio
+from support import WHISPER, chirp, write, write_audio
 
 from prova.corpus.data import Dataset
 from prova.lm.fusion import Weights
@@ -27,8 +29,14 @@ def audio(tmp_path, few):
     return tmp_path / "audio"
 
 
+@pytest.fixture
+def no_silence(monkeypatch):
+    """Whisper-tiny takes some of the synthetic speech for no speech at all."""
+    monkeypatch.setattr("prova.search.attention.NO_SPEECH", 1.0)
+
+
 @pytest.mark.parametrize("family", ["wav2vec2", "mms", "omnilingual", "whisper"])
-def test_each_family_lists_distinct_texts_whatever_it_is_batched_with(prova, tiny, audio, tmp_path, family):
+def test_each_family_lists_distinct_texts_whatever_it_is_batched_with(prova, tiny, audio, tmp_path, no_silence, family):
     if family not in (*tiny, "whisper"):
         pytest.skip(f"this transformers has no {family}")
     model = tiny.get(family, WHISPER)
@@ -58,8 +66,8 @@ def test_omnilinguals_blank_is_not_its_padding(tiny, few):
     assert (teacher.posteriors(Dataset.load(few / "dev").clips[0]).argmax(axis=1) == 0).all()
 
 
-def test_whispers_token_scores_are_those_of_forcing_the_tokens(few, fp32):
-    clips, recogniser = Dataset.load(few / "dev").clips[:3], Model.open(WHISPER, "id").recogniser
+def test_whispers_token_scores_are_those_of_forcing_the_tokens(few, fp32, no_silence):
+    clips, recogniser = Dataset.load(few / "train").clips[:3], Model.open(WHISPER, "id").recogniser
     found = recogniser.searcher.paths(recogniser.listen(clips), Weights(), 3)
     theirs = transformers.WhisperForConditionalGeneration.from_pretrained(WHISPER)
     extractor, prompt = (
@@ -76,16 +84,6 @@ def test_whispers_token_scores_are_those_of_forcing_the_tokens(few, fp32):
                 ).logits
                 forced = logits[0, len(prompt) - 1 :].log_softmax(-1)[range(len(path.tokens)), path.tokens]
                 assert path.scores == pytest.approx(forced.tolist(), abs=0.02)
-
-
-def test_an_lm_steers_whisper(prova, few, tmp_path):
-    prova("lm", few / "dev", DEMO / "text" / "sentences.txt", tmp_path / "lm", "--unit", "char")
-    prova("tune", WHISPER, tmp_path / "tuned", "--dev", few / "dev", "--lm", tmp_path / "lm", "--language", "id")
-    rates = []
-    for options in (["--greedy"], []):
-        prova("decode", tmp_path / "tuned", few / "dev", tmp_path / "out", *options)
-        rates.append(float(prova("score", few / "dev", tmp_path / "out").out.split("%CER")[1].split()[0]))
-    assert rates[1] < 0.9 * rates[0]
 
 
 def test_more_shards_than_utterances_give_the_unsharded_lattices(prova, tiny, audio, tmp_path, monkeypatch):
@@ -122,3 +120,11 @@ def test_bad_models_and_audio_are_named_and_leave_nothing(prova, tiny, audio, tm
     write(audio / "broken.mp3", "no audio")
     assert "broken.mp3" in prova.refuses("decode", tiny["wav2vec2"], audio, out)
     assert not out.exists()
+
+
+def test_whisper_does_not_loop_even_when_every_letter_is_rewarded(few, no_silence):
+    recogniser = Model.open(WHISPER, "id").recogniser
+    heard = recogniser.listen(Dataset.load(few / "train").clips[:2])
+    for paths in recogniser.searcher.paths(heard, Weights(letter_bonus=1.0), 2):
+        text = " ".join(map(str, paths[0].tokens))
+        assert not re.search(r"( \d+)\1{15}|(( \d+){2,3})\2{7}|(( \d+){4,})\4{3}", text)

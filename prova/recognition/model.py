@@ -125,7 +125,7 @@ class Model:
         if not isinstance(stock, Stock):
             network = self.network()
             return (
-                WhisperRecogniser(network, profile, fusion, False)
+                WhisperRecogniser(network, profile, fusion, stock=False)
                 if network.decoder
                 else CtcRecogniser(network, profile, fusion)
             )
@@ -136,10 +136,10 @@ class Model:
             backbone=stock.name, revision=stock.revision, objective="attention", lora=None, cache=False
         )
         network = Network(settings, Units([]), stock.languages)
-        detect = stock.languages[0] == UNDETERMINED
-        if network.tokens and network.tokens.languages and not network.settings.language and not detect:
+        named = stock.languages[0] != UNDETERMINED
+        if network.tokens and network.tokens.languages and not network.settings.language and named:
             raise InputError(
                 f"{stock.name} has no language '{stock.languages[0]}'; "
                 f"pass --language with a related one of Whisper's codes, or {UNDETERMINED} to let it guess"
             )
-        return WhisperRecogniser(network, profile, fusion, detect)
+        return WhisperRecogniser(network, profile, fusion, stock=True)

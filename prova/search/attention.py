@@ -15,6 +15,9 @@ from prova.models.whisper import Memory, WhisperDecoder, WhisperTokens
 from prova.search.hypotheses import Hypothesis, NBest, Word, merge
 
 TOKENS_PER_SECOND = 30  # more than byte-level spelling of fast speech needs; it ends loops of repetition
+LOOP_REPEATS, LOOP_TOKENS = 4, 16  # a stretch repeated this often, over this many tokens, is a loop
+VARIANT_MARGIN = 1.5  # how far behind a path another that spells the same text may be
+HOPELESS = 20.0  # the search ends when every open path is this far behind a finished one
 NO_SPEECH, UNSURE = 0.6, -1.0  # Whisper's rule for silence: that token is likely, and the mean log-probability low
 
 
@@ -44,10 +47,11 @@ class AttentionSearch:
         fusion: Fusion,
         normalise: Callable[[str], str],
         language: str | None,
-        detect: bool,
+        stock: bool,
     ):
+        """Only a `stock` model detects languages and silence: fine-tuning leaves those predictions to drift."""
         self.decoder, self.tokens, self.fusion, self.normalise = decoder, tokens, fusion, normalise
-        self.language, self.detect = language, detect and bool(tokens.languages)
+        self.language, self.stock = language, stock
         self.device = decoder.embed.weight.device
         self._banned = torch.zeros(len(decoder.embed.weight), dtype=torch.bool, device=self.device)
         self._banned[tokens.end + 1 :] = True
@@ -63,7 +67,7 @@ class AttentionSearch:
         first = self.decoder.log_probabilities(self._forward([[self.tokens.start]] * len(batch), memory)[:, 0])
         memory.past = []
         languages = [self.language] * len(batch)
-        if self.detect:
+        if self.stock and self.tokens.languages and not self.language:
             names, numbers = zip(*self.tokens.languages.items(), strict=True)
             languages = [names[best] for best in first[:, list(numbers)].argmax(dim=1).tolist()]
         return memory, list(map(self.tokens.prompt, languages)), first[:, self.tokens.no_speech].exp().tolist()
@@ -89,8 +93,11 @@ class AttentionSearch:
             for position, (utterance, paths) in enumerate(list(beams.items())):
                 first = position * width
                 last_step = len(paths[0].tokens) + 1 >= limits[utterance]
-                offered = [[(self.tokens.end, end)] for end in ends] if last_step else options
-                grown = self._grow(paths, offered[first : first + len(paths)], finished[utterance], weights, beam)
+                offered = [
+                    ({} if last_step else dict(options[row])) | {self.tokens.end: ends[row]}
+                    for row in range(first, first + len(paths))
+                ]
+                grown = self._grow(paths, offered, finished[utterance], weights, beam)
                 if not grown:
                     del beams[utterance]
                     continue
@@ -103,14 +110,14 @@ class AttentionSearch:
             memory.keep(torch.tensor(rows, dtype=torch.long), kept)
         ranked = [sorted(paths, key=lambda path: -path.score) for paths in finished]
         return [
-            [] if silence > NO_SPEECH and np.mean(paths[0].scores) < UNSURE else paths
+            [] if self.stock and silence > NO_SPEECH and np.mean(paths[0].scores) < UNSURE else paths
             for paths, silence in zip(ranked, no_speech, strict=True)
         ]
 
     def _grow(
         self,
         paths: list[Path],
-        options: list[list[tuple[int, float]]],
+        options: list[dict[int, float]],
         finished: list[Path],
         weights: Weights,
         beam: int,
@@ -119,7 +126,8 @@ class AttentionSearch:
         offers = [
             (path.score + score, parent, token, score)
             for parent, path in enumerate(paths)
-            for token, score in options[parent]
+            for token, score in options[parent].items()
+            if not _loops((*path.tokens, token))
         ]
         candidates = []
         for _, parent, token, score in sorted(offers, reverse=True)[: 4 * beam]:
@@ -129,18 +137,20 @@ class AttentionSearch:
             candidates.append((parent, Path(tokens, (*paths[parent].scores, score), text, lm)))
         # Variants in case and punctuation would otherwise fill the beam, and leave an n-best of one.
         grown: dict[tuple[str, int], tuple[int, Path]] = {}
+        leaders: dict[str, float] = {}
         for parent, path in sorted(candidates, key=lambda candidate: -candidate[1].score):
             if path.tokens[-1] == self.tokens.end:
                 finished.append(path)
-                continue
-            grown.setdefault((path.text, path.tokens[-1]), (parent, path))
+            elif path.score >= leaders.setdefault(path.text, path.score) - VARIANT_MARGIN:
+                grown.setdefault((path.text, path.tokens[-1]), (parent, path))
             if len(grown) == beam:
                 break
         if not grown:
             return []
         leader = next(iter(grown.values()))[1].score
         done = {path.text for path in finished if path.score > leader}
-        return [] if len(done) >= beam else list(grown.values())
+        hopeless = any(path.score > leader + HOPELESS for path in finished)
+        return [] if len(done) >= beam or hopeless else list(grown.values())
 
     def nbest(self, audio: Audio, paths: list[Path], size: int) -> NBest:
         hypotheses = merge([Hypothesis(path.text, sum(path.scores), path.lm) for path in paths], str)[:size]
@@ -176,6 +186,17 @@ class AttentionSearch:
                 own = np.flatnonzero(owners >= word)[:1]
             words.append(Word(float(times[own[0]]), float(times[own[-1] + 1]), min(path.scores[n] for n in own)))
         return tuple(words)
+
+
+def _loops(tokens: tuple[int, ...]) -> bool:
+    """Whether the tokens end in a run of repeats. Once in one, Whisper finds going on likelier than anything."""
+    for period in range(1, len(tokens) // LOOP_REPEATS + 1):
+        length = max(LOOP_REPEATS * period, LOOP_TOKENS)
+        if tokens[-1] == tokens[-1 - period] and length <= len(tokens):
+            tail = tokens[-length:]
+            if tail[period:] == tail[:-period]:
+                return True
+    return False
 
 
 @njit(cache=True)

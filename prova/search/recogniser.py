@@ -26,6 +26,8 @@ WHISPER_BATCH = 8
 
 
 class Recogniser(ABC):
+    usual_lm_weight: float  # where tuning starts
+
     def __init__(self, profile: Profile, fusion: Fusion):
         self.profile, self.fusion = profile, fusion
 
@@ -81,6 +83,8 @@ def encode(network: Network, clips: Sequence[Clip]) -> list[Encoded | None]:
 
 
 class CtcRecogniser(Recogniser):
+    usual_lm_weight = 0.8
+
     def __init__(self, model: Network | PretrainedCtc, profile: Profile, fusion: Fusion):
         super().__init__(profile, fusion)
         self.model, self.searcher = model, CtcSearch(model.units, fusion)
@@ -110,12 +114,14 @@ class CtcRecogniser(Recogniser):
 
 
 class WhisperRecogniser(Recogniser):
-    def __init__(self, network: Network, profile: Profile, fusion: Fusion, detect: bool):
+    usual_lm_weight = 0.2  # its decoder is a language model already
+
+    def __init__(self, network: Network, profile: Profile, fusion: Fusion, stock: bool):
         super().__init__(profile, fusion)
         assert network.decoder and network.tokens
         self.network = network
         language = network.settings.language
-        self.searcher = AttentionSearch(network.decoder, network.tokens, fusion, profile.normalise, language, detect)
+        self.searcher = AttentionSearch(network.decoder, network.tokens, fusion, profile.normalise, language, stock)
 
     def listen(self, clips: Sequence[Clip]) -> list[Audio | None]:
         pairs = zip(encode(self.network, clips), clips, strict=True)

@@ -26,9 +26,9 @@ DECODES = 4
 SHARPNESS = 2.0  # errors are averaged over each list under its scores, which smooths out luck on a small dev set
 
 
-def default_weights(fusion: Fusion, total: float = 0.5) -> Weights:
-    count = len(fusion.lms)
-    return Weights(lms=(total / count,) * count, letter_bonus=total, unknown=total / 4) if count else Weights()
+def first_weights(recogniser: Recogniser) -> Weights:
+    count, total = len(recogniser.fusion.lms), recogniser.usual_lm_weight
+    return Weights(lms=(total / count,) * count, letter_bonus=total, unknown=total / 4)
 
 
 def weight_grid(fusion: Fusion) -> np.ndarray:
@@ -60,7 +60,7 @@ def tune_weights(
         return settings, decode(settings.weights)
     grid = weight_grid(fusion)
     pooled: list[dict[str, list[float]]] = [{} for _ in clips]  # text -> errors, acoustic score, terms
-    weights = settings.weights if settings.weights.lms else default_weights(fusion, 0.8)
+    weights = settings.weights if settings.weights.lms else first_weights(recogniser)
     decoded: dict[Weights, list[NBest]] = {}
     while weights not in decoded and len(decoded) < DECODES:
         lists = decoded[weights] = decode(weights)
