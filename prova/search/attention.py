@@ -14,7 +14,7 @@ from prova.models.backbones import FRAME_SECONDS, pad_batch
 from prova.models.whisper import Memory, WhisperDecoder, WhisperTokens
 from prova.search.hypotheses import Hypothesis, NBest, Word, merge
 
-TOKENS_PER_SECOND = 30  # more than byte-level spelling of fast speech needs; it ends loops of repetition
+TOKENS_PER_SECOND = 30  # more than byte-level spelling of fast speech needs
 LOOP_REPEATS, LOOP_TOKENS = 4, 16  # a stretch repeated this often, over this many tokens, is a loop
 VARIANT_MARGIN = 1.5  # how far behind a path another that spells the same text may be
 HOPELESS = 20.0  # the search ends when every open path is this far behind a finished one
@@ -86,7 +86,7 @@ class AttentionSearch:
             scores = self.decoder.log_probabilities(self._forward(inputs, memory)[:, -1])
             best = scores.masked_fill(self._banned, -torch.inf).topk(2 * beam)
             options = [
-                list(zip(*row, strict=True)) for row in zip(best.indices.tolist(), best.values.tolist(), strict=True)
+                dict(zip(*row, strict=True)) for row in zip(best.indices.tolist(), best.values.tolist(), strict=True)
             ]
             ends, width = scores[:, self.tokens.end].tolist(), len(inputs) // len(beams)
             rows, staying, inputs = [], [], []
@@ -94,7 +94,7 @@ class AttentionSearch:
                 first = position * width
                 last_step = len(paths[0].tokens) + 1 >= limits[utterance]
                 offered = [
-                    ({} if last_step else dict(options[row])) | {self.tokens.end: ends[row]}
+                    ({} if last_step else options[row]) | {self.tokens.end: ends[row]}
                     for row in range(first, first + len(paths))
                 ]
                 grown = self._grow(paths, offered, finished[utterance], weights, beam)

@@ -62,8 +62,10 @@ def tune_weights(
     pooled: list[dict[str, list[float]]] = [{} for _ in clips]  # text -> errors, acoustic score, terms
     weights = settings.weights if settings.weights.lms else first_weights(recogniser)
     decoded: dict[Weights, list[NBest]] = {}
-    while weights not in decoded and len(decoded) < DECODES:
+    while weights not in decoded:
         lists = decoded[weights] = decode(weights)
+        if len(decoded) == DECODES:
+            break
         for rows, nbest, reference in zip(pooled, lists, references, strict=True):
             for hypothesis in nbest.hypotheses:
                 if hypothesis.text not in rows:
