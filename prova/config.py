@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, StringConstraints
+from pydantic import Field, PositiveInt, StringConstraints
 
 from prova.confidence.fitting import CalibrationSettings
 from prova.errors import InputError
@@ -13,6 +13,7 @@ from prova.search.hypotheses import SearchSettings
 from prova.selftrain.router import RouteSettings
 from prova.selftrain.settings import EmSettings
 from prova.settings import Settings, parse_yaml, read_yaml
+from prova.tone.systems import STRATEGIES, Strategy, changes_for
 from prova.training.settings import TrainSettings
 
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")]  # it becomes a directory
@@ -28,6 +29,40 @@ class Teacher(Settings):
     search: dict[str, Any] = Field(default_factory=dict)
 
 
+class AblationSettings(Settings):
+    minutes: float = Field(default=60, gt=0)  # of the pool
+    rounds: int = Field(default=2, ge=1, le=20)
+    seeds: tuple[PositiveInt, ...] = (1, 2)  # other values of `train.seed`
+    only: tuple[Name, ...] = ()  # the runs to make besides `final`; by default, all
+
+
+class ToneRecipe(Settings):
+    """What recipes/tone compares."""
+
+    backbones: dict[Name, Teacher] = Field(min_length=1)  # `exp/plain` and `exp/final` come from the first
+    strategies: tuple[Strategy, ...] = STRATEGIES
+    select: Literal["first", "all"] = "first"  # the backbones whose systems may become `exp/final`
+    difficulty_epochs: PositiveInt = 10  # for the models that give each utterance's WER
+    zero_shot: tuple[str, ...] = ()  # stock checkpoints for the cross-corpus table
+
+    @property
+    def systems(self) -> dict[str, tuple[str, Strategy]]:
+        strategies = dict.fromkeys(("plain", *self.strategies))
+        return {
+            f"{backbone}-{strategy}": (backbone, strategy) for backbone in self.backbones for strategy in strategies
+        }
+
+    @property
+    def candidates(self) -> list[str]:
+        """A control is there to be beaten, and is never chosen."""
+        first = next(iter(self.backbones))
+        return [
+            name
+            for name, (backbone, strategy) in self.systems.items()
+            if strategy != "control" and (self.select == "all" or backbone == first)
+        ]
+
+
 class Config(Settings):
     lms: tuple[Literal["char", "subword", "word"], ...] = ("char", "word")
     model: ModelSettings = ModelSettings()
@@ -37,6 +72,8 @@ class Config(Settings):
     calibrate: CalibrationSettings = CalibrationSettings()
     route: RouteSettings = RouteSettings()
     em: EmSettings = EmSettings()
+    ablate: AblationSettings | None = None
+    tone: ToneRecipe | None = None
 
     def teacher(self, name: str | None) -> Teacher:
         return self.teachers.get(name or "seed", Teacher())
@@ -59,14 +96,16 @@ def load_config(path: Path | None, changes: Sequence[str] = (), teacher: str | N
     source = path or "--set"
     if "seed" in config.teachers:
         raise InputError(f"{source}: the seed always teaches; give the teacher called 'seed' another name")
-    variants = {
-        name: Config.parse(
-            _merged(values, own.model_dump(include={"model", "train", "search"})), f"{source}, teacher {name}"
-        )
-        for name, own in config.teachers.items()
-    }
+    sections = {"model", "train", "search"}
+    changed = {name: own.model_dump(include=sections) for name, own in config.teachers.items()}
+    if config.tone:
+        for name, (backbone, strategy) in config.tone.systems.items():
+            changed[name] = _merged(config.tone.backbones[backbone].model_dump(include=sections), changes_for(strategy))
+    variants = {name: Config.parse(_merged(values, own), f"{source}, {name}") for name, own in changed.items()}
     if teacher not in (None, "seed", *variants):
-        raise InputError(f"{source} has no teacher '{teacher}'; choose from: {', '.join(['seed', *variants])}")
+        raise InputError(
+            f"{source} has no teacher or system '{teacher}'; choose from: {', '.join(['seed', *variants])}"
+        )
     return variants.get(teacher or "seed", config)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self, get_args
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from prova.errors import InputError, first_line
 from prova.text.files import read_lines
@@ -30,6 +30,11 @@ class Settings(BaseModel):
                 raise InputError(f"{source}: unknown key '{key}'; {remedy}") from None
             reason = problem["msg"].removeprefix("Value error, ")
             raise InputError(f"{source}: bad value{f' for {key!r}' if key else ''}: {reason}") from None
+
+
+def optional(default: Any) -> Any:
+    """A field that is not stored while it has its default, so that adding it changes no stored thing's identity."""
+    return Field(default=default, exclude_if=lambda value: value == default)
 
 
 def keys_of(kind: Any) -> list[str]:

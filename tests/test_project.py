@@ -12,7 +12,20 @@ from prova.text.profile import Profile
 
 LAYERS = [
     *("errors", "jobs", "text", "settings", "corpus", "scoring", "lm", "models", "search", "confidence"),
-    *("recognition", "training", "selftrain", "config", "recipe", "cli", "__main__"),
+    *(
+        "recognition",
+        "training",
+        "selftrain",
+        "tone",
+        "review",
+        "config",
+        "recipe",
+        "report",
+        "api",
+        "__init__",
+        "cli",
+        "__main__",
+    ),
 ]
 
 

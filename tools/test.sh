@@ -3,6 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 tools/setup.sh test
+unset PYTHONDONTWRITEBYTECODE  # or each of the many processes would compile torch afresh
 export PATH="$PWD/.venv/bin:$PATH"
 
 ruff check .

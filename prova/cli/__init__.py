@@ -7,24 +7,53 @@ from typing import Annotated
 import typer
 
 from prova import __version__
-from prova.cli import calibrate, decode, em, launch, lm, prep, recipe, route, score, teach, train, tune
+from prova.cli import (
+    calibrate,
+    cross_corpus,
+    decode,
+    em,
+    export,
+    launch,
+    lm,
+    new,
+    prep,
+    recipe,
+    report,
+    review,
+    route,
+    score,
+    select,
+    split,
+    teach,
+    tone_score,
+    train,
+    tune,
+)
 from prova.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
+    new.new,
     prep.prep,
+    split.split,
+    export.export,
     lm.lm,
+    tone_score.tone_score,
     train.train,
     tune.tune,
+    select.select,
     teach.teach,
     calibrate.calibrate,
     route.route,
     em.em,
     decode.decode,
     score.score,
+    cross_corpus.cross_corpus,
+    report.report,
 ):
     app.command()(command)
 app.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})(launch.launch)
+app.add_typer(review.app, name="review")
 app.add_typer(recipe.app, name="recipe")
 
 

@@ -1,3 +1,7 @@
+from typing import Annotated
+
+import typer
+
 from prova.cli.options import Beam, Greedy, Language, ModelName, NBestSize, Out, ShardOption, Speech
 
 
@@ -10,11 +14,17 @@ def decode(
     beam: Beam = None,
     nbest: NBestSize = None,
     shard: ShardOption = None,
+    subtitles: Annotated[
+        bool | None, typer.Option(help="Write SRT, VTT and ELAN files; by default, unless INPUT is a data directory.")
+    ] = None,
 ) -> None:
-    """Transcribe speech into OUT/text, OUT/ctm and OUT/nbest."""
+    """Transcribe speech into OUT/text, OUT/ctm, OUT/nbest and OUT/subtitles."""
+    from prova.corpus.prep import is_data_directory
     from prova.recognition.decode import decode
     from prova.recognition.teach import Shard, open_for
 
     part = Shard.parse(shard) if shard else None
     recogniser, speech = open_for(model, input, language)
-    decode(recogniser, speech, out, recogniser.card.search.changed(beam, nbest, greedy), part)
+    if subtitles is None:
+        subtitles = not (is_data_directory(input) or (input / "wav.scp").is_file())
+    decode(recogniser, speech, out, recogniser.card.search.changed(beam, nbest, greedy), part, subtitles)

@@ -4,13 +4,14 @@ from typing import Annotated
 import typer
 
 from prova.cli.options import Changes, ConfigFile, Dev, Out
+from prova.errors import InputError
 
 
 def em(
     seed: Annotated[Path, typer.Argument(help="The model to start from, made by prova train.")],
     pool: Annotated[Path, typer.Argument(help="The output of prova route.")],
     out: Out,
-    train: Annotated[Path, typer.Option(help="The transcribed speech.", show_default=False)],
+    train: Annotated[list[Path], typer.Option(help="The transcribed speech. Repeatable.", show_default=False)],
     dev: Dev,
     truth: Annotated[Path | None, typer.Option(help="The pool's transcripts, only to report the labels' WER.")] = None,
     config: ConfigFile = None,
@@ -18,12 +19,14 @@ def em(
 ) -> None:
     """Self-train under the constraints C1 to C4, and save the best round in OUT."""
     from prova.config import load_config
-    from prova.corpus.data import Dataset
+    from prova.corpus.data import Dataset, by_language
+    from prova.corpus.licences import permitted
     from prova.recognition.model import Model
     from prova.selftrain.em import SelfTraining
 
     settings, known = load_config(config, changes or ()), Dataset.load(truth) if truth else None
-    training = SelfTraining(
-        Dataset.load(train), Dataset.load(dev), settings.em, settings.train, settings.calibrate, known
-    )
-    training.run(Model.open(seed), pool, out)
+    gold, *others = by_language([permitted(Dataset.load(path), settings.train.restricted) for path in train])
+    if others:
+        raise InputError(f"{others[0].path} is in another language than {gold.path}; run prova em on one at a time")
+    training = SelfTraining(gold, Dataset.load(dev), settings.em, settings.train, settings.calibrate, known)
+    training.run(Model.open(seed, profile=gold.profile), pool, out)

@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from prova.cli.options import Out
+from prova.cli.options import Out, Restricted
 from prova.errors import InputError
 
 
@@ -20,6 +20,7 @@ def lm(
     dev: Annotated[Path | None, typer.Option(help="Held-out text, to fit the weights and report perplexity.")] = None,
     exclude: Annotated[list[Path] | None, typer.Option(help="Leave out this set's sentences. Repeatable.")] = None,
     subwords: Annotated[int, typer.Option(min=1, max=1_000_000, help="The size of the subword vocabulary.")] = 4000,
+    restricted: Restricted = False,
 ) -> None:
     """Estimate a modified Kneser-Ney model, as OUT/lm.arpa."""
     from prova.lm.build import LmOptions, build_lm, profile_for
@@ -29,4 +30,4 @@ def lm(
     except ValueError:
         raise InputError(f"--weights is '{weights}'; write numbers with commas between, as in 3,1") from None
     profile = None if raw else profile_for(language, [*filter(None, [dev]), *texts])
-    build_lm(texts, out, profile, LmOptions(unit, order, subwords, numbers, dev, exclude or ()))
+    build_lm(texts, out, profile, LmOptions(unit, order, subwords, numbers, dev, exclude or (), restricted))

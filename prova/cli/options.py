@@ -13,7 +13,7 @@ ConfigFile = Annotated[Path | None, typer.Option("--config", help="A YAML file o
 Changes = Annotated[
     list[str] | None, typer.Option("--set", help="Change a setting, as in train.epochs=10. Repeatable.")
 ]
-TeacherName = Annotated[str | None, typer.Option(help="Apply this teacher's entry in the config.")]
+TeacherName = Annotated[str | None, typer.Option("--teacher", "--system", help="Apply this entry of the config.")]
 Lms = Annotated[
     list[Path] | None, typer.Option("--lm", help="From prova lm, or a word ARPA or KenLM file. Repeatable.")
 ]
@@ -22,3 +22,13 @@ ShardOption = Annotated[str | None, typer.Option(metavar="JOB/JOBS", help="Do on
 Beam = Annotated[int | None, typer.Option(min=1, help="The beam's width, instead of the model's own.")]
 NBestSize = Annotated[int | None, typer.Option(min=1, help="The most hypotheses to keep, instead of the model's own.")]
 Greedy = Annotated[bool, typer.Option("--greedy", help="Take the likeliest unit at each step, with no LM.")]
+Data = Annotated[Path, typer.Argument(help="A data directory.")]
+Recipe = Annotated[Path, typer.Argument(help="The directory with data/ and exp/.")]
+Devs = Annotated[list[Path], typer.Option(help="Held-out transcribed speech, for each language.", show_default=False)]
+DropMarks = Annotated[bool, typer.Option("--drop-marks", help="Score without accents and tone marks.")]
+Restricted = Annotated[bool, typer.Option("--restricted", help="Use speech of tier D too; you have permission.")]
+TextTiers = Annotated[
+    list[str] | None, typer.Option(help="An ELAN or TextGrid tier with the transcript; * matches anything. Repeatable.")
+]
+Source = Annotated[str | None, typer.Option(help="Who or what to credit for the speech; by default its folder.")]
+Licence = Annotated[str | None, typer.Option("--licence", "--license", help="The speech's licence, as in CC-BY-4.0.")]

@@ -3,20 +3,31 @@ from typing import Annotated, Literal
 
 import typer
 
-from prova.cli.options import Language, Out
+from prova.cli.options import Language, Licence, Out, Source, TextTiers
+
+Kind = Literal[
+    "field", "elan", "textgrid", "folder", "table", "kaldi", "lhotse", "hf", "commonvoice", "fleurs", "waxal",
+    "swivuriso", "nchlt", "malagasy", "kinyarwanda", "yoruba",
+]  # fmt: skip
 
 
 def prep(
-    kind: Annotated[
-        Literal["kaldi", "lhotse", "folder", "table", "malagasy"], typer.Argument(help="The layout of SRC.")
-    ],
+    kind: Annotated[Kind, typer.Argument(metavar="KIND", help="The layout of SRC.")],
     src: Annotated[Path, typer.Argument(help="The corpus's directory, manifest or table.")],
     out: Out,
     language: Language = None,
-    splits: Annotated[Path | None, typer.Option(help="For malagasy: the list of batches, speakers and splits.")] = None,
+    splits: Annotated[Path | None, typer.Option(help="A table of ids and splits. Other ids are left out.")] = None,
+    segment: Annotated[bool, typer.Option("--segment", help="Cut long untranscribed audio into its speech.")] = False,
+    text_tier: TextTiers = None,
+    source: Source = None,
+    licence: Licence = None,
+    tier: Annotated[
+        Literal["A", "B", "C", "D"] | None,
+        typer.Option(case_sensitive=False, help="A: transcribed; B: a checked machine transcript; D: restricted."),
+    ] = None,
     allow_pipes: Annotated[bool, typer.Option("--allow-pipes", help="Run the shell commands in wav.scp.")] = False,
 ) -> None:
     """Import a corpus as Lhotse cuts, one data directory for each split."""
-    from prova.corpus.prep import prepare
+    from prova.corpus.prep import PrepOptions, prepare
 
-    prepare(kind, src, out, language, splits, allow_pipes)
+    prepare(kind, src, out, language, PrepOptions(splits, allow_pipes, segment, text_tier or (), source, licence, tier))

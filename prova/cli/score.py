@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from prova.cli.options import DropMarks
 from prova.errors import InputError
 
 
@@ -24,6 +25,7 @@ def score(
     out: Annotated[
         Path | None, typer.Option(help="Write alignments, commonest errors, trn files and JSON here.")
     ] = None,
+    drop_marks: DropMarks = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead.")] = False,
 ) -> None:
     """Print the word and character error rates of HYP against REF."""
@@ -33,7 +35,7 @@ def score(
 
     if out and len(hyps) > 1:
         raise InputError("--out holds one system's details; give one HYP")
-    scores = [(str(hyp), score_files(ref, hyp, mode, language, utt2spk)) for hyp in hyps]
+    scores = [(str(hyp), score_files(ref, hyp, mode, language, utt2spk, drop_marks)) for hyp in hyps]
     lines, record = summarise(scores, bootstrap, per_speaker)
     if out:
         write_details(scores[0][1], out)

@@ -3,13 +3,13 @@ from typing import Annotated
 
 import typer
 
-from prova.cli.options import Changes, ConfigFile, Dev, Lms, Out, TeacherName
+from prova.cli.options import Changes, ConfigFile, Devs, Lms, Out, TeacherName
 
 
 def train(
-    data: Annotated[Path, typer.Argument(help="A data directory with transcripts.")],
+    data: Annotated[list[Path], typer.Argument(help="Data directories with transcripts, in one language or several.")],
     out: Out,
-    dev: Dev,
+    dev: Devs,
     lm: Lms = None,
     config: ConfigFile = None,
     changes: Changes = None,
@@ -24,5 +24,5 @@ def train(
     from prova.lm.query import LanguageModel
     from prova.training.train import train
 
-    sets, lms = (Dataset.load(data), Dataset.load(dev)), list(map(LanguageModel, lm or ()))
-    train(*sets, out, lms, settings.model, settings.train, settings.search, settings.calibrate)
+    sets, devs, lms = list(map(Dataset.load, data)), list(map(Dataset.load, dev)), list(map(LanguageModel, lm or ()))
+    train(sets, devs, out, lms, settings.model, settings.train, settings.search, settings.calibrate)

@@ -58,14 +58,20 @@ def fit_calibrator(
     return Fit(Calibrator.fit(chosen, features, right, settings.smoothness), right, confidences)
 
 
+def word_outcomes(evidence: Sequence[Evidence], references: Sequence[str]) -> list[np.ndarray]:
+    """Whether each word of each utterance is right."""
+    pairs = zip(evidence, references, strict=True)
+    return [np.array(matches(one.words, reference.split()), int) >= 0 for one, reference in pairs]
+
+
 def fit_words(evidence: Sequence[Evidence], references: Sequence[str], settings: CalibrationSettings) -> Fit | None:
     """None if too few utterances have any words to learn from."""
-    heard = [(one, reference) for one, reference in zip(evidence, references, strict=True) if one.words]
+    heard = [one for one in evidence if one.words]
     if len(heard) < FEWEST_UTTERANCES:
         return None
-    right = np.array([place >= 0 for one, reference in heard for place in matches(one.words, reference.split())])
-    utterances = np.repeat(np.arange(len(heard)), [len(one.words) for one, _ in heard])
-    return fit_calibrator(np.concatenate([one.word_features for one, _ in heard]), right, utterances, settings)
+    right = np.concatenate(word_outcomes(evidence, references))
+    utterances = np.repeat(np.arange(len(heard)), [len(one.words) for one in heard])
+    return fit_calibrator(np.concatenate([one.word_features for one in heard]), right, utterances, settings)
 
 
 def word_confidences(calibrator: Calibrator | None, evidence: Sequence[Evidence]) -> list[np.ndarray]:

@@ -1,7 +1,8 @@
-"""Reading audio of any usual format as 16 kHz mono, through FFmpeg's decoders."""
+"""Reading the sound of audio and video files of any usual format as 16 kHz mono, through FFmpeg's decoders."""
 
 import hashlib
-from collections.abc import Iterator
+import wave
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -18,6 +19,7 @@ AUDIO_SUFFIXES = {
     *(".wav", ".flac", ".aif", ".aiff", ".au", ".caf", ".sph"),
     *(".mp3", ".ogg", ".oga", ".opus", ".m4a", ".mp4", ".aac", ".wma", ".amr", ".webm", ".mka", ".3gp"),
 }
+VIDEO_SUFFIXES = {".mov", ".mkv", ".avi", ".mpg", ".mpeg", ".m4v", ".mts", ".wmv"}
 SILENCE_PEAK = 3e-4  # -70 dBFS: ten steps of 16-bit audio
 QUIET_POWER = 1e-3  # -30 dBFS
 HOP = SAMPLE_RATE // 50
@@ -72,6 +74,17 @@ class Clip:
         """Clips of at most `longest` seconds that cover this one, cut at the quietest 0.2 s on offer."""
         return (self,) if self.duration <= longest else _split_at_pauses(self, longest, self.fingerprint())
 
+    @property
+    def end(self) -> float:
+        return self.start + self.duration
+
+    def overlap(self, other: "Clip") -> float:
+        """The seconds that both cover; negative if there is a gap between them."""
+        return min(self.end, other.end) - max(self.start, other.start)
+
+    def file_digest(self) -> str:
+        return _digest(self.path)
+
     def fingerprint(self) -> str:
         """Identifies the samples, wherever the file is moved."""
         first, count = round(self.start * SAMPLE_RATE), round(self.duration * SAMPLE_RATE)
@@ -88,6 +101,21 @@ def probe(path: Path) -> AudioInfo:
     if not samples:
         raise InputError(f"{path} holds no audio samples; replace the file or leave it out")
     return AudioInfo(rate, samples, channels)
+
+
+def write_wav(path: Path, clips: Sequence[Clip], gap: float = 0.0) -> list[tuple[float, float]]:
+    """The clips one after another, `gap` seconds apart, as 16-bit mono. Returns where each starts and ends."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    times = []
+    with wave.open(str(path), "wb") as file:
+        file.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
+        for number, clip in enumerate(clips):
+            file.writeframesraw(bytes(2 * round(gap * SAMPLE_RATE) if number else 0))
+            start = file.tell()
+            for piece in clip.pieces(600):
+                file.writeframesraw((piece.load() * 32768).round().clip(-32768, 32767).astype(np.int16).tobytes())
+            times.append((start / SAMPLE_RATE, file.tell() / SAMPLE_RATE))
+    return times
 
 
 def is_silent(samples: np.ndarray) -> bool:

@@ -2,8 +2,8 @@
 
 import gzip
 import json
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from prova.text.files import read_lines, write_table
 from prova.text.profile import Profile
 
 CUTS = "cuts.jsonl.gz"
+UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,17 @@ class Utterance:
         return cls(
             cut["id"], recording["id"], clip, supervision.get("text"), supervision.get("speaker", cut["id"]), cut
         )
+
+    @property
+    def custom(self) -> dict[str, Any]:
+        return self.cut["supervisions"][0].get("custom") or {}
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """Its `source`, `licence` and `tier`, and for a model's transcript `labelled_by`."""
+        stated = self.custom.get("provenance")
+        usual = {"source": "unnamed speech", "licence": UNKNOWN, "tier": "C" if self.text is None else "A"}
+        return usual | (stated if isinstance(stated, dict) else {})
 
     def annotated(self, text: str | None, **custom: Any) -> dict[str, Any]:
         """This utterance's cut with another transcript, and more custom fields on its supervision."""
@@ -103,6 +115,22 @@ class Dataset:
     @cached_property
     def fingerprint(self) -> str:
         return digest(self.profile, audio_fingerprint(self.utterances), [(u.text, u.speaker) for u in self.utterances])
+
+
+def by_language(sets: Sequence[Dataset]) -> list[Dataset]:
+    """One dataset a language, with the path and profile of its first. Speech that is in two keeps its later text."""
+    merged: list[Dataset] = []
+    for data in sets:
+        place = next((n for n, other in enumerate(merged) if other.profile.is_language(data.profile.code)), None)
+        if place is None:
+            merged.append(data)
+            continue
+        first, again = merged[place], {u.clip.fingerprint() for u in data.utterances if u.text is not None}
+        if any(first.profile.normalise(text) != text for text in data.texts):
+            raise InputError(f"{data.path} is spelled by other rules than {first.path}; prepare both alike")
+        kept = [utterance for utterance in first.utterances if utterance.clip.fingerprint() not in again]
+        merged[place] = replace(first, utterances=[*kept, *data.utterances])
+    return merged
 
 
 def audio_fingerprint(utterances: Iterable[Utterance]) -> str:

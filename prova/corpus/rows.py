@@ -3,10 +3,12 @@
 import csv
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from prova.errors import InputError
 from prova.text.files import read_lines
+from prova.text.sheets import read_workbook
 
 SEPARATORS = "\t,;|"
 TITLE_ROWS = 20  # how far down the header may be
@@ -14,11 +16,15 @@ TITLE_ROWS = 20  # how far down the header may be
 Columns = Mapping[str, Sequence[str]]  # a column, and the names it goes by, the preferred first
 
 
+class NoHeaderError(InputError):
+    """The file is not the kind of table that was asked for."""
+
+
 def read_rows(path: Path, columns: Columns, required: Sequence[str]) -> Iterator[tuple[str, dict[str, str]]]:
     """Each row's place and cells. The header is the first row that names the required columns."""
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise InputError(f"{path} is a spreadsheet; save it as CSV with the encoding UTF-8")
-    lines = list(read_lines(path))
+    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
+        raise InputError(f"{path} is a spreadsheet of a kind that is not read; save it as .xlsx, or as CSV in UTF-8")
+    lines = _sheet(path, columns, required) if path.suffix.lower() == ".xlsx" else list(read_lines(path))
     top, separator, header = _header(path, lines, columns, required)
     places = {}
     for column, names in columns.items():
@@ -53,6 +59,19 @@ def read_rows(path: Path, columns: Columns, required: Sequence[str]) -> Iterator
         raise InputError(f"{where}: unbalanced quotes ({error}); double each quote inside a quoted cell") from None
 
 
+def _sheet(path: Path, columns: Columns, required: Sequence[str]) -> list[str]:
+    """The one sheet that has the header, as tab-separated lines."""
+    found = {}
+    for name, rows in read_workbook(path).items():
+        lines = ["\t".join(" ".join(cell.split()) for cell in row) for row in rows]
+        with suppress(NoHeaderError):
+            _header(path, lines, columns, required)
+            found[name] = lines
+    if len(found) > 1:
+        raise InputError(f"{path}: the sheets {' and '.join(found)} could each be the table; keep one in the file")
+    return next(iter(found.values()), [])
+
+
 def _cell(text: str) -> str:
     text = text.strip()
     return text[1:-1].replace('""', '"').strip() if re.fullmatch(r'"([^"]|"")*"', text) else text
@@ -74,5 +93,5 @@ def _header(path: Path, lines: list[str], columns: Columns, required: Sequence[s
                 found.append((-len(known), number, separator, names))
     if not found:
         wanted = "; ".join(" or ".join(columns[column][:3]) for column in required)
-        raise InputError(f"{path} has no header row; add one, with a column called {wanted}")
+        raise NoHeaderError(f"{path} has no header row; add one, with a column called {wanted}")
     return min(found)[1:]

@@ -15,6 +15,7 @@ from pydantic import BaseModel
 
 from prova import __version__
 from prova.jobs.atomic import staged_directory, write_json
+from prova.jobs.progress import say
 
 
 def file_digest(path: Path) -> str:
@@ -68,10 +69,21 @@ class Step:
                 (self.out / name).unlink()
 
     @contextmanager
-    def outputs(self) -> Iterator[Path]:
-        """Yield a directory to write in. On success its files replace those of the step's last run."""
+    def outputs(self, sparing: str | None = None) -> Iterator[Path]:
+        """Yield a directory to write in. On success its files replace those of the step's last run.
+
+        The folder `sparing` holds files that people edit. Those that they have are never replaced.
+        """
         with staged_directory(self.out) as stage:
             yield stage
+            written = self._read()[1]
+            for path in list((stage / sparing).glob("*")) if sparing else ():
+                name = str(path.relative_to(stage))
+                names = (name, *(str(Path(name).with_stem(f"{path.stem}.new{n}")) for n in range(1, 1000)))
+                free = next(one for one in names if not (self.out / one).exists() or self._intact(one, written))
+                if free != name:
+                    path.rename(stage / free)
+                    say(f"{self.out / name} was edited, so it stays as it is; the new one is {Path(free).name}")
             files = {str(path.relative_to(stage)): file_digest(path) for path in stage.rglob("*") if path.is_file()}
         self._remove({name: value for name, value in self._read()[1].items() if name not in files})
         write_json(self.stamp, {"key": self.key, "files": dict(sorted(files.items()))})

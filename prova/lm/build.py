@@ -1,11 +1,13 @@
 """`prova lm`: from texts to a language model directory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from prova.corpus.data import CUTS, Dataset
+from prova.corpus.licences import permitted
 from prova.errors import InputError
 from prova.jobs.atomic import write_json, write_lines
 from prova.jobs.progress import say
@@ -30,6 +32,7 @@ class LmOptions:
     weights: Sequence[float] | None = None  # one a text; by default fitted on `dev`, or else by size
     dev: Path | None = None
     exclude: Sequence[Path] = ()
+    restricted: bool = False
 
 
 def profile_for(language: str | None, sources: Sequence[Path]) -> Profile:
@@ -37,13 +40,13 @@ def profile_for(language: str | None, sources: Sequence[Path]) -> Profile:
     return load_profile(language or next((str(path) for path in sources if (path / "data.json").is_file()), None))
 
 
-def read_sentences(source: Path, profile: Profile | None) -> list[str]:
+def read_sentences(source: Path, profile: Profile | None, restricted: bool = True) -> list[str]:
     """The lines of a text file, or the transcripts of a data directory. No profile leaves them as written."""
     if source.is_dir() and not (source / "text").is_file():
         raise InputError(
             f"{source} is a folder without transcripts; name its text files, or a transcribed data directory"
         )
-    lines = read_table(source / "text").values() if source.is_dir() else read_lines(source)
+    lines = _transcripts(source, restricted) if source.is_dir() else read_lines(source)
     sentences = []
     for number, line in enumerate(lines, 1):
         words = (profile.normalise(line) if profile else line).split()
@@ -56,6 +59,16 @@ def read_sentences(source: Path, profile: Profile | None) -> list[str]:
     return sentences
 
 
+def _transcripts(folder: Path, restricted: bool) -> Iterable[str]:
+    """An LM gives its text away, so tier D's stays out of it unless `restricted` allows."""
+    table = read_table(folder / "text")
+    if restricted or not (folder / CUTS).is_file():
+        return table.values()
+    data = Dataset.load(folder)
+    barred = {u.id for u in data.utterances} - {u.id for u in permitted(data, False, "pass --restricted").utterances}
+    return [text for key, text in table.items() if key not in barred]
+
+
 def build_lm(sources: Sequence[Path], out: Path, profile: Profile | None, options: LmOptions) -> None:
     order = options.order or DEFAULT_ORDERS[options.unit]
     if not 2 <= order <= MAX_ORDER:
@@ -66,6 +79,7 @@ def build_lm(sources: Sequence[Path], out: Path, profile: Profile | None, option
     inputs = [
         path / "text" if path.is_dir() else path for path in (*sources, *options.exclude, *filter(None, [options.dev]))
     ]
+    inputs += [] if options.restricted else [path / CUTS for path in sources if path.is_dir()]
     step = Step(
         out, "lm", inputs, len(sources), len(options.exclude), profile, options.unit, order, options.subwords, given
     )
@@ -123,7 +137,7 @@ def _read_texts(sources: Sequence[Path], profile: Profile | None, options: LmOpt
     }
     texts, tokens = [], 0
     for source in sources:
-        sentences = read_sentences(source, profile)
+        sentences = read_sentences(source, profile, options.restricted)
         kept = [sentence for sentence in sentences if sentence not in excluded]
         if not kept:
             raise InputError(f"every sentence of {source} is excluded; leave that text out")

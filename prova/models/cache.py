@@ -6,7 +6,7 @@ its last batch, and jobs can share the cache, on any file system, without locks.
 
 import os
 import uuid
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from prova.errors import InputError
 from prova.jobs.atomic import staged_file
 
 DEFAULT_LIMIT_GB = 50.0
+KEPT_BYTES = 1_500_000_000  # four hours of speech, for a head alone
 
 
 def cache_root() -> Path:
@@ -64,6 +65,19 @@ class FeatureStore:
             save_file(dict(tensors), staged)
         self.files.update(dict.fromkeys(tensors, file))
         _evict()
+
+
+class Kept:
+    """Features held in memory. It fills once and evicts nothing, since each epoch wants everything again."""
+
+    def __init__(self) -> None:
+        self.items: dict[Hashable, dict[int, Tensor]] = {}
+        self.room = KEPT_BYTES
+
+    def put(self, key: Hashable, features: dict[int, Tensor]) -> None:
+        size = sum(tensor.nbytes for tensor in features.values())
+        if size <= self.room:
+            self.items[key], self.room = features, self.room - size
 
 
 def _evict() -> None:

@@ -10,6 +10,15 @@ from typing import Any
 
 from prova.errors import InputError, first_line
 
+MAKERS = ("facebook", "openai", "hf-audio")
+# By how a checkpoint's name starts.
+LICENCES = {
+    "mms-": "CC-BY-NC-4.0",
+    "w2v-bert-2.0": "MIT",
+    "whisper-": "MIT",
+    **dict.fromkeys(("wav2vec2-base", "wav2vec2-large", "wav2vec2-xls-r", "omniasr"), "Apache-2.0"),
+}
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -60,6 +69,22 @@ def find_checkpoint(name: str, revision: str | None = None) -> Checkpoint:
             f"({first_line(error)}); check the name and the network"
         ) from None
     return Checkpoint(name, file.parent.name, _read_config(file))
+
+
+def licence_of(checkpoint: Checkpoint) -> tuple[str, str]:
+    """Its name, without a folder's place on this machine, and its licence."""
+    local = Path(checkpoint.name).is_absolute()
+    name = Path(checkpoint.name).name if local else checkpoint.name
+    if checkpoint.config.get("adapter_attn_dim"):  # MMS, whose terms pass to its fine-tunes under any name
+        return name, LICENCES["mms-"]
+    # Anyone may publish a fine-tune under such a name, on terms that are stricter but no looser.
+    makers = name.partition("/")[0] in MAKERS
+    known = (
+        licence
+        for start, licence in LICENCES.items()
+        if Path(name).name.lower().startswith(start) and (makers or start == "mms-")
+    )
+    return name, next(known, "unknown")
 
 
 def _read_config(file: Path) -> dict[str, Any]:

@@ -43,8 +43,8 @@ class FrozenEncoder:
     ):
         self.checkpoint, self.taps, self.padded, self.adapter = checkpoint, sorted(taps), padded, adapter
         parts = [Path(checkpoint.name).name, checkpoint.revision[:12], adapter, padded and "padded"]
-        name = re.sub(r"[^\w.-]", "_", "-".join(part for part in (*parts, hardware.precision()) if part))
-        self.stores = {tap: FeatureStore(f"{name}-layer{tap}") for tap in self.taps} if cached else {}
+        self.name = re.sub(r"[^\w.-]", "_", "-".join(part for part in (*parts, hardware.precision()) if part))
+        self.stores = {tap: FeatureStore(f"{self.name}-layer{tap}") for tap in self.taps} if cached else {}
 
     @cached_property
     def backbone(self) -> Backbone:
@@ -80,6 +80,10 @@ class FrozenEncoder:
             return len(self.get([take])[0][self.taps[0]])
         audible = [clip.duration / speed for clip, speed in _windows(take) if not is_silent(clip.load())]
         return sum(max(1, int(seconds / FRAME_SECONDS) - 2) for seconds in audible)
+
+    def identity(self, take: Take) -> tuple[str, ...]:
+        """Equal for equal features, whichever encoder gave them."""
+        return (self.name, _key(take))
 
     def _lookup(self, takes: Sequence[Take]) -> list[Features]:
         keys = [_key(take) for take in takes]

@@ -1,5 +1,7 @@
 """The CTC head."""
 
+from typing import cast
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -17,7 +19,14 @@ class _Block(nn.Module):
         self.dropout = settings.dropout
 
     def forward(self, hidden: Tensor, valid: Tensor) -> Tensor:
-        mixed = self.mix((hidden * valid).transpose(1, 2)).transpose(1, 2)
+        # The convolution is a sum of shifted copies, which on a CPU trains twice as fast as conv1d.
+        taps, mixed = (
+            self.mix.weight[:, 0].T.to(hidden.dtype).contiguous(),
+            cast(Tensor, self.mix.bias).to(hidden.dtype),
+        )
+        padded = F.pad(hidden * valid, (0, 0, len(taps) // 2, len(taps) // 2))
+        for start, tap in enumerate(taps):
+            mixed = torch.addcmul(mixed, padded[:, start : start + hidden.shape[1]], tap)
         change = self.down(F.gelu(self.up(self.norm(mixed))))
         if self.training:
             # Whole channels are dropped: drawing a number for every frame would cost as much as the block.

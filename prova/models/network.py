@@ -1,7 +1,7 @@
-"""The part of a model above the cut: LoRA layers, then a CTC head, Whisper's decoder, or both."""
+"""The part of a model above the cut: LoRA layers, tone adapters, then a CTC head, Whisper's decoder, or both."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 
 import torch
@@ -10,11 +10,14 @@ from torch import Tensor, nn
 
 from prova.errors import InputError
 from prova.models import hardware
+from prova.models.adapters import ContourAdapter, GatedAdapters
 from prova.models.backbones import Whisper, family_of, pad_batch
+from prova.models.cache import Kept
 from prova.models.checkpoint import find_checkpoint
-from prova.models.features import Features, FrozenEncoder
+from prova.models.features import Features, FrozenEncoder, Take
 from prova.models.head import CtcHead
 from prova.models.settings import ModelSettings
+from prova.models.tone import FEATURES, ToneStatistics, contour, f0_of, tonal_features
 from prova.models.whisper import WhisperDecoder, WhisperTokens
 from prova.text.units import Units
 
@@ -26,10 +29,20 @@ DEFAULT_LAYERS = {
 }
 
 
+_KEPT = Kept()
+
+
+@dataclass(frozen=True)
+class Inputs:
+    layers: Features
+    z_scores: Tensor = field(default_factory=lambda: torch.zeros(len(FEATURES)))
+    contour: Tensor = field(default_factory=lambda: torch.zeros(0))
+
+
 @dataclass(frozen=True)
 class Encoded:
     valid: Tensor  # [batch, frames]
-    top: Tensor  # [batch, frames, width], the last layer's output
+    top: Tensor  # [batch, frames, width], what the head or decoder reads
     ctc: Tensor | None  # [batch, frames, units] log-probabilities
 
 
@@ -66,9 +79,12 @@ class Network(nn.Module):
             targets = list(self.family.lora_targets)
             config = LoraConfig(r=lora.rank, lora_alpha=lora.alpha, lora_dropout=lora.dropout, target_modules=targets)
             inject_adapter_in_model(config, self)
-        self.head = None
+        self.head, width = None, checkpoint.config[self.family.width_key]
         if not attends or settings.ctc_weight:
-            self.head = CtcHead(checkpoint.config[self.family.width_key], len(units), settings.head)
+            self.head = CtcHead(width, len(units), settings.head)
+        self.contour_adapter = ContourAdapter(width) if settings.tone.frames else None
+        self.tone_adapters = GatedAdapters(width) if settings.tone.adapters else None
+        self.statistics: dict[str, ToneStatistics] = {}  # by language; whoever trains or opens the network sets them
         self.to(hardware.device()).eval()
 
     def train(self, mode: bool = True) -> "Network":
@@ -91,26 +107,66 @@ class Network(nn.Module):
             raise RuntimeError("the weights are those of another architecture")
         self.load_state_dict(weights, strict=False)
 
-    def forward(self, batch: Sequence[Features], mask: Callable[[Tensor], Tensor] | None = None) -> Encoded:
+    def inputs(self, takes: Sequence[Take], languages: Sequence[str | None] = (), keep: bool = False) -> list[Inputs]:
+        """All that is fixed in advance of training. With `keep` it stays in memory, while there is room."""
+        keys = [(*self.frozen.identity(take), self.cut, self.layers, self._mixes_early) for take in takes]
+        missing = {key: take for key, take in zip(keys, takes, strict=True) if key not in _KEPT.items}
+        found = dict(zip(missing, self.frozen.get(list(missing.values())), strict=True))
+        if self._mixes_early:
+            found = {key: {self.cut: self._mixed(self._placed(layers)).cpu()} for key, layers in found.items()}
+        for key, layers in found.items() if keep and self.frozen.stores else ():
+            _KEPT.put(key, layers)
+        features = [found.get(key) or _KEPT.items[key] for key in keys]
+        if not self.hears_pitch:
+            return [Inputs(layers) for layers in features]
+        inputs = []
+        for take, layers, language in zip(takes, features, languages or [None] * len(takes), strict=True):
+            f0 = f0_of(*take)
+            statistics = self.statistics.get(language or "") or next(iter(self.statistics.values()))
+            z_scores = torch.tensor(statistics.z_scores(tonal_features(f0)), dtype=torch.float32)
+            inputs.append(Inputs(layers, z_scores, contour(f0, len(layers[self.cut]))))
+        return inputs
+
+    @property
+    def hears_pitch(self) -> bool:
+        tone = self.settings.tone
+        return tone.frames or (tone.adapters and not tone.constant_gate)
+
+    @property
+    def _mixes_early(self) -> bool:
+        """Whether nothing below the head trains, so that the layers need summing only once."""
+        return not len(self.upper) and not self.decoder
+
+    def _placed(self, layers: Features) -> Features:
+        return {tap: tensor.to(hardware.device(), hardware.dtype()) for tap, tensor in layers.items()}
+
+    def _mixed(self, outputs: Features) -> Tensor:
+        # Summing the layers leaves the head less to memorise with than setting them side by side.
+        width = outputs[self.cut].shape[-1:]
+        return F.layer_norm(reduce(torch.add, (F.layer_norm(outputs[layer], width) for layer in self.layers)), width)
+
+    def forward(self, batch: Sequence[Inputs], mask: Callable[[Tensor], Tensor] | None = None) -> Encoded:
         """Run under `hardware.autocast`. `mask` augments [batch, frames, channels] features."""
-        outputs = {}
-        for tap in self.frozen.taps:
-            outputs[tap], valid = pad_batch(
-                [features[tap].to(hardware.device(), hardware.dtype()) for features in batch]
-            )
+        outputs, placed = {}, [self._placed(one.layers) for one in batch]
+        for tap in placed[0]:
+            outputs[tap], valid = pad_batch([layers[tap] for layers in placed])
         hidden = outputs[self.cut]
         if mask and len(self.upper):
             hidden, mask = mask(hidden), None
         for depth, layer in enumerate(self.upper, self.cut + 1):
             hidden = outputs[depth] = self.family.apply(layer, hidden, None if valid.all() else valid)
+        if len(self.upper) and not self.decoder:
+            hidden = self._mixed(outputs)
+        hidden = mask(hidden) if mask else hidden
+        if self.contour_adapter:
+            hidden = self.contour_adapter(hidden, pad_batch([one.contour for one in batch])[0].to(hidden.device))
+        if self.tone_adapters:
+            z_scores = torch.stack([one.z_scores for one in batch]).to(hidden.device)
+            hidden = self.tone_adapters(hidden, z_scores * (not self.settings.tone.constant_gate))
         if self.head is None:
-            return Encoded(valid, mask(hidden) if mask else hidden, None)
-        # Summing the layers leaves the head less to memorise with than setting them side by side.
-        width = hidden.shape[-1:]
-        features = F.layer_norm(
-            reduce(torch.add, (F.layer_norm(outputs[layer], width) for layer in self.layers)), width
-        )
-        return Encoded(valid, hidden, self.head(mask(features) if mask else features, valid))
+            return Encoded(valid, hidden, None)
+        features = F.layer_norm(hidden, hidden.shape[-1:]) if self.decoder else hidden
+        return Encoded(valid, hidden, self.head(features, valid))
 
 
 def _resolved(settings: ModelSettings) -> ModelSettings:

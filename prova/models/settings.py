@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
-from prova.settings import Settings
+from prova.settings import Settings, optional
 
 
 class HeadSettings(Settings):
@@ -22,6 +22,18 @@ class LoraSettings(Settings):
     dropout: float = Field(default=0.1, ge=0, lt=1)
 
 
+class ToneSettings(Settings):
+    adapters: bool = False  # gated by the utterance's five tonal features
+    constant_gate: bool = False  # a control: the same adapters, with gates that are not told the features
+    frames: bool = False  # the pitch contour, frame by frame
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if self.constant_gate and not self.adapters:
+            raise ValueError("`constant_gate` needs `adapters: true`")
+        return self
+
+
 class ModelSettings(Settings):
     backbone: str = "facebook/w2v-bert-2.0"
     revision: str | None = None  # filled in when a model is made
@@ -34,6 +46,7 @@ class ModelSettings(Settings):
     ctc_weight: float = Field(default=0.0, ge=0, lt=1)  # of a joint CTC loss beside the attention decoder's
     head: HeadSettings = HeadSettings()
     lora: LoraSettings | None = LoraSettings()
+    tone: ToneSettings = optional(ToneSettings())
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:

@@ -1,32 +1,36 @@
-"""`prova decode`: transcripts, n-best lists, and word times with confidences."""
+"""`prova decode`: transcripts, n-best lists, word times with confidences, and subtitles."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
-
 from prova.confidence.calibrators import Calibrator
-from prova.confidence.fitting import word_confidences
 from prova.corpus.data import Dataset, Utterance
+from prova.corpus.segmentation import speech_in
 from prova.jobs.atomic import write_lines
 from prova.jobs.progress import say
 from prova.jobs.steps import Step
-from prova.models.backbones import WINDOW_SECONDS
 from prova.recognition.model import Model
+from prova.recognition.subtitles import file_stem, write_subtitles
 from prova.recognition.teach import Shard, teach
-from prova.recognition.tune import own_evidence
-from prova.search.hypotheses import NBest, SearchSettings, Word
+from prova.recognition.transcripts import TimedWord, timed_words
+from prova.search.hypotheses import NBest, SearchSettings
 from prova.search.lattices import Lattices
 from prova.search.recogniser import join
 from prova.text.files import write_table
 
-CtmRow = tuple[str, str, float, float, str, float]
+Phrases = dict[str, list[list[TimedWord]]]  # by utterance, the words of each of its pieces
 
 
 def decode(
-    model: Model, data: Dataset, out: Path, search: SearchSettings | None = None, shard: Shard | None = None
+    model: Model,
+    data: Dataset,
+    out: Path,
+    search: SearchSettings | None = None,
+    shard: Shard | None = None,
+    subtitles: bool = False,
 ) -> None:
     """A shard only leaves its lattices; a last call without one gathers them."""
     search = search or model.card.search
@@ -41,54 +45,62 @@ def decode(
     calibrator = model.card.calibrator if search == model.card.search else None
     if not calibrator:
         say("the ctm's confidences are raw posteriors; prova tune calibrates a model for the search it is given")
-    places = [(u.recording, u.clip.start, u.cut["channel"]) for u in data.utterances]
-    step = Step(out, "decode", lattices.files, calibrator, places)
+    places = [(u.recording, u.speaker, str(u.clip.path), u.clip.start, u.cut["channel"]) for u in data.utterances]
+    step = Step(out, "decode", lattices.files, calibrator, places, subtitles)
     if step.up_to_date():
         return
     judged = _judged(lattices, flat, calibrator)
     texts, ranked = {}, []
-    ctm: list[CtmRow] = []
+    phrases: Phrases = {}
     for utterance, parts in zip(data.utterances, pieces, strict=True):
-        lists, confidences = zip(*islice(judged, len(parts)), strict=True)
-        nbest = join([part.clip for part in parts], lists, search.nbest)
-        texts[utterance.id] = nbest.text
+        lists, words = zip(*islice(judged, len(parts)), strict=True)
+        nbest = join(utterance.clip, [part.clip for part in parts], lists, search.nbest)
+        texts[utterance.id], phrases[utterance.id] = nbest.text, list(words)
         for rank, h in enumerate(nbest.hypotheses, 1):
             ranked.append(f"{utterance.id} {rank} {h.score:.4f} {h.acoustic:.4f} {h.lm:.4f} {h.text}".rstrip())
-        for word, timing, confidence in zip(nbest.text.split(), nbest.words, np.concatenate(confidences), strict=True):
-            ctm.append((*_place(utterance, timing), word, confidence))
-    ctm.sort(key=lambda row: row[:3])
-    with step.outputs() as stage:
+    with step.outputs(sparing="subtitles") as stage:
         write_table(stage / "text", texts)
         write_lines(stage / "nbest", ranked)
-        write_lines(stage / "ctm", ("{} {} {:.3f} {:.3f} {} {:.4f}".format(*row) for row in ctm))
+        write_lines(stage / "ctm", _ctm(data, phrases))
+        if subtitles:
+            _subtitles(data, phrases, stage, out)
 
 
 def _pieces(utterance: Utterance) -> list[Utterance]:
     """The space keeps a piece's id apart from every utterance's."""
-    clips = utterance.clip.pieces(WINDOW_SECONDS)
-    if len(clips) == 1:
+    clips = speech_in(utterance.clip)
+    if clips == (utterance.clip,):
         return [utterance]
     return [replace(utterance, id=f"{utterance.id} {number}", clip=clip) for number, clip in enumerate(clips, 1)]
 
 
-def _judged(lattices: Lattices, data: Dataset, calibrator: Calibrator | None) -> Iterator[tuple[NBest, np.ndarray]]:
-    """Each list, with the confidences of its best hypothesis's words."""
+def _judged(
+    lattices: Lattices, data: Dataset, calibrator: Calibrator | None
+) -> Iterator[tuple[NBest, list[TimedWord]]]:
     clips = iter(data.clips)
     for part in lattices.parts():
         lists = [nbest for _, nbest in part.lists()]
-        evidence = [own_evidence(nbest, next(clips).duration) for nbest in lists]
-        yield from zip(lists, word_confidences(calibrator, evidence), strict=True)
+        yield from zip(lists, timed_words(list(islice(clips, len(lists))), lists, calibrator), strict=True)
 
 
-def _place(utterance: Utterance, word: Word) -> tuple[str, str, float, float]:
-    """A word's recording, channel, start and duration. Every word lasts 10 ms or more, within its utterance."""
-    clip = utterance.clip
-    start = max(0.0, min(word.start, clip.duration - 0.01))
-    length = max(0.01, min(word.end, clip.duration) - start)
-    channel = utterance.cut["channel"]
-    return (
-        utterance.recording,
-        chr(ord("A") + (channel % 26 if isinstance(channel, int) else 0)),
-        clip.start + start,
-        length,
-    )
+def _ctm(data: Dataset, phrases: Phrases) -> Iterator[str]:
+    rows = []
+    for utterance in data.utterances:
+        number = utterance.cut["channel"]
+        channel = chr(ord("A") + (number % 26 if isinstance(number, int) else 0))
+        rows += [(utterance.recording, channel, word) for phrase in phrases[utterance.id] for word in phrase]
+    for recording, channel, word in sorted(rows, key=lambda row: (*row[:2], row[2].start)):
+        yield f"{recording} {channel} {word.start:.3f} {word.end - word.start:.3f} {word.text} {word.confidence:.4f}"
+
+
+def _subtitles(data: Dataset, phrases: Phrases, stage: Path, out: Path) -> None:
+    recordings = defaultdict(list)
+    for utterance in data.utterances:
+        recordings[utterance.recording].append(utterance)
+    for recording, utterances in recordings.items():
+        speakers: Phrases = defaultdict(list)
+        for utterance in utterances:
+            speakers["" if utterance.speaker == utterance.id else utterance.speaker] += phrases[utterance.id]
+        write_subtitles(
+            stage / "subtitles" / file_stem(recording), utterances[0].clip.path, speakers, out / "subtitles"
+        )

@@ -1,5 +1,6 @@
 """A model as users hold it: a directory with all that decoding needs, or a stock Hugging Face checkpoint."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
@@ -11,21 +12,30 @@ from safetensors.torch import load, save
 
 from prova.confidence.calibrators import Calibrator
 from prova.corpus.data import Dataset
+from prova.corpus.licences import Credit, as_records, from_records
 from prova.errors import InputError
 from prova.jobs.atomic import write_json, write_lines
 from prova.jobs.steps import digest
 from prova.lm.fusion import Fusion
 from prova.lm.query import LanguageModel
-from prova.models.checkpoint import find_checkpoint
+from prova.models.checkpoint import find_checkpoint, licence_of
 from prova.models.network import Network
 from prova.models.pretrained import PretrainedCtc
 from prova.models.settings import ModelSettings
+from prova.models.tone import ToneStatistics
+from prova.recognition.model_card import model_card
 from prova.search.hypotheses import SearchSettings
 from prova.search.recogniser import CtcRecogniser, Recogniser, WhisperRecogniser
-from prova.settings import FORMAT, Settings, read_record
+from prova.settings import FORMAT, Settings, optional, read_record
 from prova.text.files import read_lines
 from prova.text.profile import UNDETERMINED, Profile, load_profile
 from prova.text.units import Units
+
+LANGUAGES = "languages.json"
+
+
+class OtherLanguageError(InputError):
+    """The model is not for the language asked."""
 
 
 class Stock(Settings):
@@ -45,6 +55,7 @@ class Card(Settings):
     letters: tuple[str, ...] = ()
     search: SearchSettings = SearchSettings()
     calibrator: Calibrator | None = None
+    tone: ToneStatistics | None = optional(None)  # of its language's training speech
     origin: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies defaults)
 
 
@@ -58,8 +69,19 @@ class Model:
 
     @classmethod
     def open(cls, name: str | Path, language: str | None = None, profile: Profile | None = None) -> "Model":
-        """A stock checkpoint writes by `profile`, or else by that of `language`."""
+        """A stock checkpoint writes by `profile`, or else by that of `language`.
+
+        Of a directory with several languages, this opens the model for `language`, or else for `profile`.
+        """
         path, asked = Path(name), load_profile(language)
+        if (path / LANGUAGES).is_file():
+            members = read_record(path / LANGUAGES, "prova train or prova select")["languages"]
+            wanted = asked if language else profile or asked
+            folders = [folder for folder, codes in members.items() if any(map(wanted.is_language, codes))]
+            if not folders:
+                known_codes = ", ".join(codes[0] for codes in members.values())
+                raise OtherLanguageError(f"{name} is a model of {known_codes}; choose one of them with --language")
+            return cls.open(path / Path(folders[0]).name)
         if not (path / "model.json").is_file():
             checkpoint = find_checkpoint(str(name))
             profile = profile or asked
@@ -70,7 +92,9 @@ class Model:
         card = Card.parse(read_record(path / "model.json", "prova train"), path / "model.json")
         known = {*card.language.codes, *(card.acoustic.languages if isinstance(card.acoustic, Stock) else ())}
         if language and UNDETERMINED not in known and known.isdisjoint(asked.codes):
-            raise InputError(f"{name} is a model of '{card.language.code}', not '{language}'; leave out --language")
+            raise OtherLanguageError(
+                f"{name} is a model of '{card.language.code}', not '{language}'; leave out --language"
+            )
         lms = tuple(LanguageModel(path / "lm" / str(number)) for number in range(len(card.search.weights.lms)))
         if isinstance(card.acoustic, Stock):
             return cls(card, lms=lms, name=str(name))
@@ -81,14 +105,30 @@ class Model:
 
     @classmethod
     def of(cls, network: Network, profile: Profile, heard: frozenset[str], **origin: Any) -> "Model":
-        card = Card(language=profile, acoustic=network.settings, letters=tuple(network.units.letters), origin=origin)
+        letters, tone = tuple(network.units.letters), network.statistics.get(profile.code)
+        card = Card(language=profile, acoustic=network.settings, letters=letters, tone=tone, origin=origin)
         return cls(card, save(network.weights()), heard=heard)
 
     def noting(self, **origin: Any) -> "Model":
         """The model with more on record about where it came from."""
         return replace(self, card=self.card.model_copy(update={"origin": self.card.origin | origin}))
 
+    @property
+    def credits(self) -> list[Credit]:
+        """All that it was made from, with the licences."""
+        acoustic = self.card.acoustic
+        name = acoustic.name if isinstance(acoustic, Stock) else acoustic.backbone
+        recorded = from_records(self.card.origin.get("credits", ()))
+        if any(credit.role == "backbone" for credit in recorded):
+            return recorded
+        return [*recorded, Credit("backbone", *licence_of(find_checkpoint(name, acoustic.revision)))]
+
+    def crediting(self, credits: Iterable[Credit]) -> "Model":
+        return self.noting(credits=as_records([*self.credits, *credits]))
+
     def save(self, folder: Path) -> None:
+        card = model_card(self.card.language.code, self.card.origin, self.credits, [lm.record for lm in self.lms])
+        write_lines(folder / "MODEL_CARD.md", card)
         for number, lm in enumerate(self.lms):
             lm.save(folder / "lm" / str(number))
         if not isinstance(self.card.acoustic, Stock):
@@ -100,7 +140,7 @@ class Model:
     def fingerprint(self) -> str:
         """Identifies what the model would transcribe, wherever it is kept."""
         card = self.card
-        parts = (card.language, card.acoustic, card.letters, card.search)
+        parts = (card.language, card.acoustic, card.letters, card.search, *filter(None, [card.tone]))
         return digest(*parts, sha256(self.weights).hexdigest(), [lm.file for lm in self.lms])
 
     def overlap(self, data: Dataset) -> list[str]:
@@ -111,6 +151,7 @@ class Model:
         if isinstance(self.card.acoustic, Stock):
             raise InputError(f"{self.name} was not trained by prova; train a model on it first with prova train")
         network = Network(self.card.acoustic, Units(self.card.letters))
+        network.statistics = {self.card.language.code: self.card.tone} if self.card.tone else {}
         try:
             network.load_weights(load(self.weights))
         except (SafetensorError, RuntimeError):
@@ -143,3 +184,15 @@ class Model:
                 f"pass --language with a related one of Whisper's codes, or {UNDETERMINED} to let it guess"
             )
         return WhisperRecogniser(network, profile, fusion, stock=True)
+
+
+def save_models(models: Sequence[Model], folder: Path) -> None:
+    """One model directory for all their languages."""
+    if len(models) == 1:
+        models[0].save(folder)
+        return
+    members = {f"language-{number}": model for number, model in enumerate(models, 1)}
+    for name, model in members.items():
+        model.save(folder / name)
+    codes = {name: model.card.language.codes for name, model in members.items()}
+    write_json(folder / LANGUAGES, {"format": FORMAT, "languages": codes})

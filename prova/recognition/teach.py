@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from prova.corpus.data import Dataset, audio_fingerprint
+from prova.corpus.licences import as_records
 from prova.corpus.prep import load_speech
 from prova.errors import InputError
 from prova.jobs.progress import say, track
@@ -37,6 +38,11 @@ def open_for(name: str | Path, speech: Path, language: str | None = None) -> tup
     return Model.open(name, language, data.profile), data
 
 
+def identity(model: Model, search: SearchSettings) -> str:
+    """What a teacher is known by."""
+    return digest(model.fingerprint, search) if search != model.card.search else model.fingerprint
+
+
 def teach(
     model: Model, data: Dataset, out: Path, search: SearchSettings | None = None, shard: Shard | None = None
 ) -> None:
@@ -44,7 +50,7 @@ def teach(
     if not data.utterances:
         raise InputError(f"{data.path} holds no utterances; choose another data directory")
     parts = list(by_seconds(data.utterances, PART_SECONDS, lambda utterance: utterance.clip.duration))
-    teacher = digest(model.fingerprint, search) if search != model.card.search else model.fingerprint
+    teacher = identity(model, search)
     run = digest(teacher, [(utterance.id, utterance.clip.duration) for utterance in data.utterances])
     mine = range(shard.index - 1, len(parts), shard.count)
     steps = {number: Step(out, part_name(number), run, audio_fingerprint(parts[number])) for number in mine}
@@ -59,7 +65,10 @@ def teach(
             "run": run,
             "parts": len(parts),
             "data": str(data.path.absolute()),
+            "credits": as_records(model.credits),
         }
+        if (Path(model.name) / "model.json").is_file():
+            origin["model"] = str(Path(model.name).absolute())
         with steps[number].outputs() as stage:
             write_part(stage, number, lists, **origin, search=search.model_dump(), heard=model.overlap(part))
     for stamp in out.glob(".[0-9]*.stamp") if shard.index == 1 else ():

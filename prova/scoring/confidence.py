@@ -1,11 +1,13 @@
 """How well confidences match outcomes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 BINS = 10
+DRAWS = 1000
 
 
 @dataclass(frozen=True)
@@ -40,3 +42,17 @@ def nce(confidences: ArrayLike, right: ArrayLike) -> float | None:
     if outcome.all() or not outcome.any():
         return None
     return 1 - log_loss(confidences, outcome) / log_loss(outcome.mean(), outcome)
+
+
+def confidence_intervals(
+    confidences: Sequence[np.ndarray], right: Sequence[np.ndarray]
+) -> dict[str, tuple[float, ...] | None]:
+    """ECE and NCE of utterances' words, each with its 95% interval from a bootstrap over the utterances."""
+    draws = [np.arange(len(right)), *np.random.default_rng(0).integers(len(right), size=(DRAWS, len(right)))]
+    samples = [[np.concatenate([side[n] for n in draw.tolist()]) for side in (confidences, right)] for draw in draws]
+    found: dict[str, tuple[float, ...] | None] = {}
+    for name, metric in (("ece", ece), ("nce", nce)):
+        whole, *drawn = (metric(*sample) for sample in samples)
+        known = [value for value in drawn if value is not None]
+        found[name] = None if whole is None else (whole, *np.percentile(known, [2.5, 97.5]).tolist())
+    return found

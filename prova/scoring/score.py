@@ -1,8 +1,9 @@
 """Scoring one system's transcripts against the references."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -20,6 +21,7 @@ class Score:
     hypotheses: dict[str, list[str]]  # with the same keys
     speakers: Mapping[str, str]  # may be empty
     missing: int = 0
+    tones: ErrorCounts | None = None  # where the language's profile says how tone is written
 
     @cached_property
     def words(self) -> dict[str, ErrorCounts]:
@@ -57,6 +59,7 @@ class Score:
             f"%SER {100 * wrong / total:.2f} [ {wrong} / {total} ]",
             f"Scored {total} sentences, {self.missing} not present in hyp.",
             self.cer.line("CER"),
+            *([self.tones.line("TER")] if self.tones else []),
         ]
 
     def record(self) -> dict[str, Any]:
@@ -66,6 +69,7 @@ class Score:
         return {
             "wer": plain(self.wer),
             "cer": plain(self.cer),
+            **({"ter": plain(self.tones)} if self.tones else {}),
             "sentences": len(self.words),
             "wrong_sentences": self.wrong_sentences,
             "missing": self.missing,
@@ -74,7 +78,12 @@ class Score:
 
 
 def score_files(
-    ref: Path, hyp: Path, mode: Mode = "strict", language: str | None = None, utt2spk: Path | None = None
+    ref: Path,
+    hyp: Path,
+    mode: Mode = "strict",
+    language: str | None = None,
+    utt2spk: Path | None = None,
+    drop_marks: bool = False,
 ) -> Score:
     """Each path is a Kaldi text file, or a directory that holds one called `text`.
 
@@ -104,10 +113,26 @@ def score_files(
     speakers = read_table(utt2spk) if utt2spk else {}
     if utt2spk and (unknown := [key for key in keys if not speakers.get(key)]):
         raise InputError(f"{utt2spk} gives no speaker for {len(unknown)} utterances (first: {unknown[0]}); add them")
-    if language:
-        from prova.text.profile import load_profile
+    said, heard = ({key: table.get(key, "") for key in keys} for table in (references, hypotheses))
+    return replace(score_texts(said, heard, speakers, language, drop_marks), missing=len(missing))
 
-        normalise = load_profile(language).normalise
-        references, hypotheses = ({key: normalise(text) for key, text in t.items()} for t in (references, hypotheses))
-    said, heard = ({key: table.get(key, "").split() for key in keys} for table in (references, hypotheses))
-    return Score(said, heard, speakers, len(missing))
+
+def score_texts(
+    references: Mapping[str, str],
+    hypotheses: Mapping[str, str],
+    speakers: Mapping[str, str],
+    language: str | None,
+    drop_marks: bool,
+) -> Score:
+    keys, tones = list(references), None
+    sides = [[unicodedata.normalize("NFC", table[key]) for key in keys] for table in (references, hypotheses)]
+    if language or drop_marks:
+        from prova.text.profile import load_profile, without_marks
+
+        profile = load_profile(language)
+        sides = [list(map(profile.normalise, side)) for side in sides] if language else sides
+        if profile.tones and profile.marks == "keep":
+            tones = ErrorCounts.total(map(count_edits, *(map(profile.tones_of, side) for side in sides)))
+        sides = [list(map(without_marks, side)) for side in sides] if drop_marks else sides
+    said, heard = ({key: text.split() for key, text in zip(keys, side, strict=True)} for side in sides)
+    return Score(said, heard, speakers, 0, tones)

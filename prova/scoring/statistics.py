@@ -36,10 +36,10 @@ def _counts(score: Score, by: Resample) -> np.ndarray:
     return np.array([(counts.errors, counts.length) for counts in groups.values()])
 
 
-def _resampled_rates(counts: np.ndarray) -> np.ndarray:
+def _resampled_rates(counts: np.ndarray, seed: int = 0) -> np.ndarray:
     """The pooled rate of each seeded draw. Drawing how often each distinct row occurs keeps large sets quick."""
     rows, times = np.unique(counts, axis=0, return_counts=True)
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     sums = np.concatenate(
         [random.multinomial(len(counts), times / len(counts), 1000) @ rows for _ in range(DRAWS // 1000)]
     )
@@ -48,14 +48,19 @@ def _resampled_rates(counts: np.ndarray) -> np.ndarray:
     return rates
 
 
-def _central(rates: np.ndarray) -> tuple[float, float]:
+def central(rates: np.ndarray) -> tuple[float, float]:
     low, high = np.percentile(rates, [2.5, 97.5])
     return float(low), float(high)
 
 
+def rate_draws(score: Score, seed: int) -> np.ndarray:
+    """The WER under a bootstrap over utterances."""
+    return _resampled_rates(_counts(score, "utterance"), seed)
+
+
 def interval(score: Score, by: Resample = "utterance") -> tuple[float, float]:
     """The 95% percentile bootstrap interval of the WER."""
-    return _central(_resampled_rates(_counts(score, by)))
+    return central(_resampled_rates(_counts(score, by)))
 
 
 def compare(first: Score, second: Score, by: Resample = "utterance", comparisons: int = 1) -> Comparison:
@@ -72,7 +77,7 @@ def compare(first: Score, second: Score, by: Resample = "utterance", comparisons
     signed = gaps / np.maximum(words, 1) if by == "speaker" else gaps
     ranked = wilcoxon(signed).pvalue if signed.any() else 1.0
     corrected = [min(1.0, float(p) * comparisons) for p in (bootstrap, mapsswe(first, second)[1], ranked)]
-    return Comparison(float(100 * gaps.sum() / words.sum()), _central(drawn), *corrected)
+    return Comparison(float(100 * gaps.sum() / words.sum()), central(drawn), *corrected)
 
 
 def mapsswe(first: Score, second: Score) -> tuple[float, float]:

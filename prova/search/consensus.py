@@ -56,13 +56,13 @@ def consensus(distribution: Distribution) -> list[str]:
         if winner == best:
             break
         best = winner
-        edited = (best[:a] + text[c:d] + best[b:] for text in texts for a, b, c, d in _differences(best, text))
+        edited = (best[:a] + text[c:d] + best[b:] for text in texts for a, b, c, d in differences(best, text))
         candidates = list(dict.fromkeys([best, *edited]))
     words = list(codes)
     return [words[ord(code)] for code in best or ""]
 
 
-def _differences(pivot: Sequence[str], other: Sequence[str]) -> list[tuple[int, int, int, int]]:
+def differences(pivot: Sequence[str], other: Sequence[str]) -> list[tuple[int, int, int, int]]:
     """The longest stretches that differ, as ranges in `pivot` and in `other`."""
     found: list[tuple[int, int, int, int]] = []
     for kind, a, b, c, d in Levenshtein.opcodes(pivot, other).as_list():
@@ -85,7 +85,7 @@ class Aligned:
         words = text.split()
         at: list[int | None] = []
         shift = 0
-        for a, b, _, d in _differences(pivot, words):
+        for a, b, _, d in differences(pivot, words):
             at += range(len(at) + shift, a + (b > a) + shift)  # inserted words join the word before them
             at += [None] * (b - len(at))
             shift = d - b

@@ -20,9 +20,9 @@ CACHE_ROWS = 4_000_000  # the LM cache starts afresh at this size
 class CtcSearch:
     def __init__(self, units: Units, fusion: Fusion):
         self.units, self.fusion = units, fusion
-        self._forget()
+        self.forget()
 
-    def _forget(self) -> None:
+    def forget(self) -> None:
         self.fusion.forget()
         self._index = kernel.new_index()
         self._table = np.zeros((1024, 1 + max(1, len(self.fusion.word_lms))))
@@ -35,7 +35,7 @@ class CtcSearch:
     def search(self, frames: np.ndarray, weights: Weights, beam: int, paths: int, margin: float = 16.0) -> list[str]:
         """Up to `paths` promising texts for [T, units] log-probabilities. `score` ranks them exactly."""
         if self._rows + self.fusion.cached() > CACHE_ROWS:
-            self._forget()
+            self.forget()
         closing = np.full((1, frames.shape[1]), kernel.NEVER, np.float32)  # a last frame that ends every word
         closing[0, BOUNDARY] = 0.0
         frames = np.concatenate([frames, closing], dtype=np.float32)

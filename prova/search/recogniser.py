@@ -1,7 +1,7 @@
 """From clips to n-best lists, alike for every kind of model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -10,9 +10,10 @@ import numpy as np
 import torch
 
 from prova.corpus.audio import Clip
+from prova.corpus.segmentation import speech_in
 from prova.lm.fusion import Fusion
 from prova.models import hardware
-from prova.models.backbones import FRAME_SECONDS, WINDOW_SECONDS
+from prova.models.backbones import FRAME_SECONDS
 from prova.models.features import by_seconds
 from prova.models.network import Encoded, Network
 from prova.models.pretrained import PretrainedCtc
@@ -36,30 +37,36 @@ class Recogniser(ABC):
         """What the acoustic model makes of clips of at most 30 s: all that a search needs."""
 
     @abstractmethod
-    def _lists(self, heard: Sequence[Any], settings: SearchSettings) -> list[NBest]: ...
+    def search(self, heard: Sequence[Any], settings: SearchSettings) -> list[NBest]: ...
 
-    def search(self, heard: Sequence[Any], settings: SearchSettings) -> list[NBest]:
-        lists = []
-        for nbest in self._lists(heard, settings):
-            scores = self.fusion.letter_scores(nbest.text.split())
-            words = tuple(replace(word, lm=score) for word, score in zip(nbest.words, scores, strict=True))
-            lists.append(replace(nbest, words=words))
-        return lists
+    def _with_lm_scores(self, nbest: NBest) -> NBest:
+        scores = self.fusion.letter_scores(nbest.text.split())
+        return replace(nbest, words=tuple(replace(w, lm=score) for w, score in zip(nbest.words, scores, strict=True)))
+
+    def forget(self) -> None:
+        """Free the cached LM states."""
+        self.fusion.forget()
 
     def transcribe(self, clips: Sequence[Clip], settings: SearchSettings) -> Iterator[NBest]:
-        """One list a clip. Longer clips are cut at pauses, and their pieces' lists are joined."""
-        pieces = [clip.pieces(WINDOW_SECONDS) for clip in clips]
-        batches = by_seconds(
-            (piece for parts in pieces for piece in parts), BATCH_SECONDS, lambda piece: piece.duration
-        )
-        lists = (nbest for batch in batches for nbest in self.search(self.listen(batch), settings))
-        for parts in pieces:
-            yield join(parts, list(islice(lists, len(parts))), settings.nbest)
+        """One list a clip."""
+        return self.lists(clips, self.hear(clips), settings)
+
+    def hear(self, clips: Sequence[Clip]) -> Iterator[list[Any]]:
+        """`listen`, in batches, on the pieces of speech in clips of any length."""
+        pieces = (piece for clip in clips for piece in speech_in(clip))
+        return map(self.listen, by_seconds(pieces, BATCH_SECONDS, lambda piece: piece.duration))
+
+    def lists(self, clips: Sequence[Clip], heard: Iterable[list[Any]], settings: SearchSettings) -> Iterator[NBest]:
+        """One list a clip, from what `hear` gave."""
+        lists = (nbest for batch in heard for nbest in self.search(batch, settings))
+        for clip in clips:
+            pieces = speech_in(clip)
+            yield join(clip, pieces, list(islice(lists, len(pieces))), settings.nbest)
 
 
-def join(pieces: Sequence[Clip], lists: Sequence[NBest], size: int) -> NBest:
-    """The best concatenations of consecutive pieces' hypotheses."""
-    if len(lists) == 1:
+def join(clip: Clip, pieces: Sequence[Clip], lists: Sequence[NBest], size: int) -> NBest:
+    """The best concatenations of the hypotheses of a clip's pieces."""
+    if list(pieces) == [clip]:
         return lists[0]
     joined, words = [Hypothesis("", 0.0)], []
     for piece, nbest in zip(pieces, lists, strict=True):
@@ -69,17 +76,17 @@ def join(pieces: Sequence[Clip], lists: Sequence[NBest], size: int) -> NBest:
             text = f"{a.text} {b.text}".strip()
             texts.setdefault(text, Hypothesis(text, a.acoustic + b.acoustic, a.lm + b.lm))
         joined = list(texts.values())
-        offset = piece.start - pieces[0].start
+        offset = piece.start - clip.start
         words += [replace(word, start=word.start + offset, end=word.end + offset) for word in nbest.words]
     return NBest(tuple(joined), tuple(words))
 
 
 def encode(network: Network, clips: Sequence[Clip]) -> list[Encoded | None]:
     """Each clip through the network alone, so that it cannot depend on its neighbours. None if it is silent."""
-    features = network.frozen.get([(clip, 1.0) for clip in clips])
+    features = network.inputs([(clip, 1.0) for clip in clips])
     network.eval()
     with torch.no_grad(), hardware.autocast():
-        return [network([one]) if len(one[network.cut]) else None for one in features]
+        return [network([one]) if len(one.layers[network.cut]) else None for one in features]
 
 
 class CtcRecogniser(Recogniser):
@@ -100,7 +107,7 @@ class CtcRecogniser(Recogniser):
             for encoded in encode(self.model, clips)
         ]
 
-    def _lists(self, heard: Sequence[tuple[np.ndarray, float]], settings: SearchSettings) -> list[NBest]:
+    def search(self, heard: Sequence[tuple[np.ndarray, float]], settings: SearchSettings) -> list[NBest]:
         return [self._search(frames, seconds, settings) if len(frames) else NBest() for frames, seconds in heard]
 
     def _search(self, frames: np.ndarray, frame_seconds: float, settings: SearchSettings) -> NBest:
@@ -110,7 +117,14 @@ class CtcRecogniser(Recogniser):
             weights = settings.weights
             texts = self.searcher.search(frames, weights, settings.beam, settings.nbest + 4, settings.margin)
         ranked = merge(self.searcher.score(frames, texts, weights), self.profile.normalise)[: settings.nbest]
-        return NBest(tuple(ranked), self.searcher.align(frames, ranked[0].text, frame_seconds))
+        return self.timed(ranked, frames, frame_seconds)
+
+    def timed(self, ranked: Sequence[Hypothesis], frames: np.ndarray, frame_seconds: float = FRAME_SECONDS) -> NBest:
+        """The list, with what is known of its best hypothesis's words."""
+        return self._with_lm_scores(NBest(tuple(ranked), self.searcher.align(frames, ranked[0].text, frame_seconds)))
+
+    def forget(self) -> None:
+        self.searcher.forget()
 
 
 class WhisperRecogniser(Recogniser):
@@ -127,7 +141,7 @@ class WhisperRecogniser(Recogniser):
         pairs = zip(encode(self.network, clips), clips, strict=True)
         return [Audio(encoded.top[0].cpu(), clip.duration) if encoded else None for encoded, clip in pairs]
 
-    def _lists(self, heard: Sequence[Audio | None], settings: SearchSettings) -> list[NBest]:
+    def search(self, heard: Sequence[Audio | None], settings: SearchSettings) -> list[NBest]:
         weights, beam = settings.weights, settings.attention_beam
         if settings.greedy:
             weights, beam = weights.from_vector([0.0] * len(weights.vector)), 1
@@ -137,4 +151,4 @@ class WhisperRecogniser(Recogniser):
             numbers, batch = zip(*audible[start : start + WHISPER_BATCH], strict=True)
             for number, audio, paths in zip(numbers, batch, self.searcher.paths(batch, weights, beam), strict=True):
                 lists[number] = self.searcher.nbest(audio, paths, 1 if settings.greedy else settings.nbest)
-        return lists
+        return list(map(self._with_lm_scores, lists))

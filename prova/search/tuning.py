@@ -5,7 +5,7 @@ grid rescores them, and dev is decoded again at the winner, until that stops cha
 """
 
 from collections.abc import Sequence
-from itertools import islice, product
+from itertools import product
 
 import numpy as np
 import torch
@@ -13,10 +13,9 @@ from rapidfuzz.distance import Levenshtein
 
 from prova.corpus.audio import Clip
 from prova.lm.fusion import Fusion, Weights
-from prova.models.backbones import WINDOW_SECONDS
 from prova.scoring.errors import word_errors
 from prova.search.hypotheses import NBest, SearchSettings
-from prova.search.recogniser import Recogniser, join
+from prova.search.recogniser import Recogniser
 
 TOTALS = (0.0, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 1.0, 1.25, 1.5, 1.8, 2.2)  # the LM weights' sum
 LETTER_BONUSES = (0.0, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 1.75, 2.0, 2.5)  # these three are multiples of that sum
@@ -49,12 +48,10 @@ def tune_weights(
 ) -> tuple[SearchSettings, list[NBest]]:
     """The settings with tuned weights, and dev's lists under them. Weights already set are the start."""
     fusion = recogniser.fusion
-    pieces = [clip.pieces(WINDOW_SECONDS) for clip in clips]
-    heard = [one for parts in pieces for one in recogniser.listen(parts)]
+    heard = list(recogniser.hear(clips))
 
     def decode(weights: Weights) -> list[NBest]:
-        lists = iter(recogniser.search(heard, settings.model_copy(update={"weights": weights})))
-        return [join(parts, list(islice(lists, len(parts))), settings.nbest) for parts in pieces]
+        return list(recogniser.lists(clips, heard, settings.model_copy(update={"weights": weights})))
 
     if not fusion.lms or settings.greedy:
         return settings, decode(settings.weights)

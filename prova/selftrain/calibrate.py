@@ -69,7 +69,11 @@ def calibrate(
                 stage / "report.json",
                 {"format": FORMAT, **fitted.report, "shift": pool and measure_shift(fitted, pool)},
             )
-            draw_reliability({"Words": fitted.words, "Utterances": fitted.utterances}, stage / "reliability.png")
+            fits = {"Words": fitted.words, "Utterances": fitted.utterances}
+            curves = {
+                f"{name} ({len(fit.right)}, out of fold)": (fit.held_out, fit.right) for name, fit in fits.items()
+            }
+            draw_reliability(curves, stage / "reliability.png")
     return read_record(out / "report.json", "prova calibrate")
 
 

@@ -1,17 +1,20 @@
 """`prova em`: rounds of labelling the pool and training on it, keeping the best."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from prova.confidence.fitting import CalibrationSettings
-from prova.corpus.data import Dataset, write_json_lines
+from prova.corpus.checks import sharing_audio
+from prova.corpus.data import Dataset, Utterance, write_json_lines
+from prova.corpus.licences import data_credits, permitted
 from prova.errors import InputError
 from prova.jobs.atomic import write_json
 from prova.jobs.progress import say
 from prova.jobs.steps import Step, digest
+from prova.models.tone import ToneStatistics, f0_of, tonal_features
 from prova.recognition.model import Model
 from prova.recognition.tune import require_unheard, tuned
 from prova.scoring.errors import word_errors
@@ -22,6 +25,7 @@ from prova.selftrain.plots import draw_rounds
 from prova.selftrain.settings import EmSettings
 from prova.settings import FORMAT, read_record
 from prova.text.files import read_lines, read_table, write_table
+from prova.training.curriculum import difficulties, ranked, training_examples
 from prova.training.examples import Example, gold_examples
 from prova.training.loop import evaluate, usable
 from prova.training.settings import TrainSettings
@@ -47,19 +51,24 @@ class SelfTraining:
         # More rounds, or other stopping rules, leave the earlier rounds as they were.
         constant = settings.model_dump(exclude={"rounds", "min_rounds", "min_step"})
         data = [one and one.fingerprint for one in (self.gold, self.dev, labeller.pool, self.truth)]
-        key = digest(seed.fingerprint, data, labeller.inputs, constant, self.train, self.calibration)
+        allowed = self._allowed(labeller.pool)
+        gold = [u for u in self.gold.utterances if u.text]
+        credits = [*seed.credits, *labeller.credits, *data_credits([*gold, *allowed.values()])]
+        ranks = [example.rank for example in training_examples(self.gold, self.train)]
+        parts = (labeller.inputs, list(allowed), credits, ranks, constant, self.train, self.calibration)
+        key = digest(seed.fingerprint, data, *parts)
         whole = Step(out, "model", key, settings)
         if whole.up_to_date():
             say(f"{out} is up to date")
             return read_record(out / "em.json", "prova em")
 
-        student, rows = seed, [self._seed_row(seed)]
+        student, rows = seed.crediting(credits), [self._seed_row(seed)]
         earlier: dict[str, Distribution] = {}
         stopped = None
         while not stopped:
             folder = out / "rounds" / str(len(rows))
             step = Step(folder, "model", key, len(rows), student.fingerprint)
-            if not step.up_to_date() and not self._round(step, student, labeller, earlier, len(rows)):
+            if not step.up_to_date() and not self._round(step, student, labeller, allowed, earlier, len(rows)):
                 stopped = "no utterance of the pool passed routing and the constraints, so the teachers are of no use"
                 break
             earlier |= {
@@ -97,6 +106,12 @@ class SelfTraining:
         if not gold_examples(self.gold):
             raise InputError(f"{self.gold.path} holds no transcripts; --train names the seed's transcribed speech")
 
+    def _allowed(self, pool: Dataset) -> dict[str, Utterance]:
+        """The part of the pool that may be trained on, less what a person has transcribed since."""
+        utterances = permitted(pool, self.train.restricted).utterances
+        known = {u.id for u in sharing_audio(utterances, [u for u in self.gold.utterances if u.text is not None])}
+        return {utterance.id: utterance for utterance in utterances if utterance.id not in known}
+
     def _seed_row(self, seed: Model) -> Row:
         network = seed.network()
         loss = evaluate(network, usable(network, gold_examples(self.dev), float("inf"), "dev"))["dev_loss"]
@@ -104,13 +119,21 @@ class SelfTraining:
         return {"round": 0, "dev_loss": loss, "dev_wer": word_errors(self.dev.texts, texts).rate}
 
     def _round(
-        self, step: Step, student: Model, labeller: Labeller, earlier: dict[str, Distribution], number: int
+        self,
+        step: Step,
+        student: Model,
+        labeller: Labeller,
+        allowed: Container[str],
+        earlier: dict[str, Distribution],
+        number: int,
     ) -> bool:
         """Label, train and tune. False if there is nothing to train on."""
         labels, statistics = labeller.label(student, earlier, step.out)
+        labels = [label for label in labels if label.utterance.id in allowed]
         if not labels:
             return False
         trained = replace(self._train(student, labels, number, step.out), name=f"round {number}")
+        trained = trained.crediting(student.credits).noting(hours=self.gold.hours, pool_hours=_hours(labels))
         model = tuned(trained, self.dev, student.lms, student.card.search, self.calibration)
 
         origin = model.card.origin
@@ -139,20 +162,24 @@ class SelfTraining:
     def _train(self, student: Model, labels: Sequence[Label], number: int, folder: Path) -> Model:
         """The M-step. Pseudo-labels lean towards what the LM likes, so it ends on the transcribed speech alone."""
         settings, network, profile = self.settings, student.network(), student.card.language
-        gold = gold_examples(self.gold, self.train.speeds)
+        gold = training_examples(self.gold, self.train)
         repeats = max(1, round(settings.gold_share / (1 - settings.gold_share) * _hours(labels) / self.gold.hours))
         pseudo = [
             Example(x.utterance.id, x.utterance.clip, tuple(x.texts), tuple(x.texts.values()), x.weight) for x in labels
         ]
+        if self.train.curriculum:
+            pseudo = ranked(pseudo, _difficulties(labels, self.train.curriculum))
         masks = {name: settings.masking * getattr(self.train, name) for name in ("time_mask", "channel_mask")}
-        run = {"epochs": settings.epochs, "seed": 1000 * self.train.seed + number}
+        run = {"epochs": settings.epochs, "steps": None, "balance": 0.0, "seed": 1000 * self.train.seed + number}
         mixed = self.train.model_copy(update=run | masks)
-        model = fit(network, gold * repeats + pseudo, profile, self.dev, mixed, folder / "checkpoint.pt", student.heard)
+        model = fit(
+            network, gold * repeats + pseudo, profile, [self.dev], mixed, folder / "checkpoint.pt", student.heard
+        )
         if not settings.gold_epochs:
             return model
         rates = {name: settings.gold_rate * getattr(mixed, name) for name in ("head_lr", "lora_lr")}
-        closing = mixed.model_copy(update={"epochs": settings.gold_epochs, **rates})
-        return fit(network, gold, profile, self.dev, closing, folder / "checkpoint-gold.pt", model.heard)
+        closing = mixed.model_copy(update={"epochs": settings.gold_epochs, "curriculum": None, **rates})
+        return fit(network, gold, profile, [self.dev], closing, folder / "checkpoint-gold.pt", model.heard)
 
     def _label_wer(self, labels: Sequence[Label]) -> float | None:
         truth = {u.id: u.text for u in self.truth.utterances if u.text} if self.truth else {}
@@ -160,6 +187,16 @@ class SelfTraining:
         return word_errors(
             (truth[label.utterance.id] for label in known), (next(iter(label.texts)) for label in known)
         ).rate
+
+
+def _difficulties(labels: Sequence[Label], kind: str) -> list[float]:
+    """A pseudo-label's WER is estimated from its confidence. The baselines' have none, and count as alike in that."""
+    features = [tonal_features(f0_of(label.utterance.clip)) if kind == "hybrid" else None for label in labels]
+    statistics = ToneStatistics.fit(features)
+    return [
+        difficulties(1 - (label.confidence or 0.5), statistics.z_scores(own))[kind]
+        for label, own in zip(labels, features, strict=True)
+    ]
 
 
 def _hours(labels: Sequence[Label]) -> float:

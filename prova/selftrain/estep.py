@@ -39,6 +39,7 @@ class EStep:
     teachers: int  # how many of each case's lists are teachers'; a further one is the student's
     confidence_floor: float
     plausibility: Plausibility | None
+    rescored: bool = False  # then the teachers have weighed every alternative, and C3 cannot remove a span's best
     counts: Counter[str] = field(default_factory=Counter)
 
     def run(
@@ -90,7 +91,8 @@ class EStep:
                 tests["c4"] = partial(self.plausibility.passes, pivot[: span.start])
             failed = None
             for name, passes in tests.items():
-                if admitted := admit(alternatives, passes):
+                admitted, best = admit(alternatives, passes), max(alternatives, key=alternatives.__getitem__)
+                if admitted and (best in admitted or not (self.rescored and name == "c3")):
                     self.counts[f"{name} alternatives"] += len(alternatives) - len(admitted)
                     alternatives = admitted
                 else:

@@ -20,6 +20,7 @@ from prova.confidence.fitting import (
     fit_words,
     word_confidences,
 )
+from prova.corpus.segmentation import vad_confidence
 from prova.errors import InputError
 from prova.recognition.tune import require_unheard
 from prova.scoring.errors import word_errors
@@ -27,10 +28,10 @@ from prova.search.consensus import Distribution, Pooling, consensus
 from prova.search.hypotheses import softmax
 from prova.selftrain.panel import Case, Panel
 from prova.selftrain.router import OUTCOMES, Outcome, Router, RouteSettings
-from prova.settings import Settings
+from prova.settings import Settings, optional
 
 SCALES = (0.5, 1.0, 0.25)
-PREFERENCES = (10.0, 0.0, 30.0)  # a teacher's weight is exp(-preference * its word error rate)
+PREFERENCES = (10.0, 0.0, 30.0, 100.0)  # a teacher's weight is exp(-preference * its word error rate)
 
 
 @dataclass(frozen=True)
@@ -52,11 +53,12 @@ class Judge(Settings):
     utterances: Calibrator
     tops: tuple[Calibrator, ...]  # of each teacher's best hypothesis
     router: Router
+    vad: bool = optional(False)  # whether the voice detector's confidence is a feature
 
     def verdicts(self, cases: Sequence[Case]) -> list[Verdict]:
-        pooled, evidence = zip(*(_weigh(case, self.pooling) for case in cases), strict=True)
+        pooled, evidence = zip(*(weigh(case, self.pooling) for case in cases), strict=True)
         words = word_confidences(self.words, evidence)
-        rows = _utterance_rows(evidence, words)
+        rows = _utterance_rows(evidence, words, cases, self.vad)
         confidences = self.utterances.predict(table(rows))
         rows = _router_rows(rows, confidences, self.tops)
         probabilities = self.router.probabilities(table(rows))
@@ -77,15 +79,18 @@ class Fitted:
     report: dict[str, Any]
 
 
-def fit_judge(panel: Panel, settings: CalibrationSettings, routing: RouteSettings) -> Fitted:
+def fit_judge(
+    panel: Panel, settings: CalibrationSettings, routing: RouteSettings, cases: Sequence[Case] | None = None
+) -> Fitted:
+    """`cases` replace the panel's own, and may have one list more."""
     dev = panel.data.transcribed("calibration")
     for name, lattices in zip(panel.names, panel.lattices, strict=True):
         require_unheard([key for record in lattices.records for key in record["heard"]], name, dev)
-    cases, references = panel.cases(), dev.texts
+    cases, references = cases or panel.cases(), dev.texts
     tops = [[nbest.text for nbest in lists] for lists in zip(*(case.lists for case in cases), strict=True)]
     rates = [word_errors(references, texts).rate or 0.0 for texts in tops]
     pooling = _tune_pooling(cases, references, rates)
-    evidence = [_weigh(case, pooling)[1] for case in cases]
+    evidence = [weigh(case, pooling)[1] for case in cases]
     words = fit_words(evidence, references, settings)
     if words is None:
         raise InputError(
@@ -95,7 +100,8 @@ def fit_judge(panel: Panel, settings: CalibrationSettings, routing: RouteSetting
     # Each stage learns from the previous one's out-of-fold output, as that is what new speech will look like.
     numbers, texts = np.arange(len(cases)), [" ".join(one.words) for one in evidence]
     errors, top_errors = _error_rates(references, texts), np.array([_error_rates(references, top) for top in tops])
-    rows = _utterance_rows(evidence, by_utterance(words.confidences, evidence))
+    vad = all("vad" in utterance.custom for utterance in dev.utterances)
+    rows = _utterance_rows(evidence, by_utterance(words.confidences, evidence), cases, vad)
     utterances = fit_calibrator(table(rows), errors <= settings.tolerance, numbers, settings)
     top_calibrators = tuple(
         Calibrator.fit("isotonic", _top_logits(rows, teacher), own <= settings.tolerance, settings.smoothness)
@@ -116,7 +122,7 @@ def fit_judge(panel: Panel, settings: CalibrationSettings, routing: RouteSetting
         return {"deserved": Counter(wanted)[outcome], "routed": len(chosen), "wer": wer}
 
     report = {
-        "teacher_wer": dict(zip(panel.names, rates, strict=True)),
+        "teacher_wer": dict(zip([*panel.names, "committee"], rates, strict=False)),
         "consensus_wer": word_errors(references, texts).rate,
         "words": words.report(),
         "utterances": utterances.report(),
@@ -124,7 +130,7 @@ def fit_judge(panel: Panel, settings: CalibrationSettings, routing: RouteSetting
         "outcomes": {outcome: outcome_row(outcome) for outcome in OUTCOMES},
     }
     parts = {"words": words.calibrator, "utterances": utterances.calibrator, "tops": top_calibrators, "router": router}
-    judge = Judge.model_validate({"teachers": panel.teachers, "pooling": pooling, **parts})
+    judge = Judge.model_validate({"teachers": panel.teachers, "pooling": pooling, "vad": vad, **parts})
     return Fitted(judge, words, utterances, rows, report)
 
 
@@ -132,7 +138,7 @@ def table(rows: Sequence[dict[str, float]]) -> np.ndarray:
     return np.array([list(row.values()) for row in rows])
 
 
-def _weigh(case: Case, pooling: Pooling) -> tuple[Distribution, Evidence]:
+def weigh(case: Case, pooling: Pooling) -> tuple[Distribution, Evidence]:
     pooled = pooling.pool(case.lists)
     return pooled, gather(consensus(pooled), case.lists, pooling, pooled, case.utterance.clip.duration)
 
@@ -153,14 +159,17 @@ def _error_rates(references: Sequence[str], texts: Sequence[str]) -> np.ndarray:
     return np.array([Levenshtein.distance(said, heard) / max(1, len(said)) for said, heard in pairs])
 
 
-def _utterance_rows(evidence: Sequence[Evidence], words: Sequence[np.ndarray]) -> list[dict[str, float]]:
+def _utterance_rows(
+    evidence: Sequence[Evidence], words: Sequence[np.ndarray], cases: Sequence[Case], vad: bool
+) -> list[dict[str, float]]:
     return [
         one.features
         | {
             "mean_word_confidence": float(c.mean()) if len(c) else 0.0,
             "least_word_confidence": float(min(c, default=0)),
         }
-        for one, c in zip(evidence, words, strict=True)
+        | ({"vad_confidence": vad_confidence(case.utterance)} if vad else {})
+        for one, c, case in zip(evidence, words, cases, strict=True)
     ]
 
 

@@ -1,10 +1,12 @@
 """Where a round's labels come from: the teachers and the student, or one of the two baselines."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, cast
 
 from prova.corpus.data import Dataset
+from prova.corpus.licences import Credit
 from prova.errors import InputError
 from prova.jobs.progress import track
 from prova.recognition.model import Model
@@ -12,6 +14,7 @@ from prova.recognition.teach import teach
 from prova.search.consensus import Distribution
 from prova.search.lattices import Lattices
 from prova.selftrain.calibrate import Calibration
+from prova.selftrain.committee import Committee, open_teacher, with_committee
 from prova.selftrain.constraints import Plausibility, confidence_floor
 from prova.selftrain.estep import EStep, Label
 from prova.selftrain.judge import fit_judge
@@ -24,8 +27,9 @@ from prova.text.files import read_table
 
 class Labeller(Protocol):
     pool: Dataset
-    inputs: list[Path]  # the files, besides the pool, that its labels depend on
+    inputs: list[Any]  # what its labels depend on, besides the pool
     outcomes: dict[str, Outcome]
+    credits: list[Credit]  # of its teachers
 
     def label(
         self, student: Model, earlier: Mapping[str, Distribution], work: Path
@@ -51,7 +55,10 @@ class TeacherLabels:
             raise InputError(
                 f"{self.pool.path} has changed since {routed} was made; run prova teach and prova route again"
             )
-        self.inputs = [routed / "utt2outcome", Path(record["calibration"]) / "calibration.json", *self.on_pool.files]
+        self.credits = self.on_pool.credits
+        self.rescorers = [open_teacher(lattices) if settings.rescore else None for lattices in self.on_pool.lattices]
+        files = [routed / "utt2outcome", Path(record["calibration"]) / "calibration.json", *self.on_pool.files]
+        self.inputs: list[Any] = [*files, *map(bool, self.rescorers)]
 
     def _with(self, student: Model, panel: Panel, out: Path) -> Panel:
         if student.fingerprint in panel.teachers:
@@ -66,18 +73,27 @@ class TeacherLabels:
             self._with(student, self.on_dev, work / "dev"),
             self._with(student, self.on_pool, work / "pool"),
         )
-        fitted = fit_judge(on_dev, self.calibration.settings, self.calibration.routing)
+        cases = on_dev.cases()
+        committee = Committee.tuned(student, self.rescorers, cases)
+        join = partial(
+            with_committee,
+            committee=committee,
+            teachers=len(self.on_dev.teachers),
+            student=on_dev.teachers.index(student.fingerprint),
+        )
+        fitted = fit_judge(on_dev, self.calibration.settings, self.calibration.routing, join(cases))
         floor = confidence_floor(fitted.words.confidences, fitted.words.right, self.settings.precision)
         # A character model judges spelling, which is what tells a rare word from a wrong one.
         lm = min(student.lms, key=lambda lm: ("char", "subword", "word").index(lm.unit), default=None)
         plausibility = Plausibility.fit(lm, on_dev.data.texts, self.settings.percentile) if lm else None
         batches = track(on_pool.batches(), len(on_pool.lattices[0].stems), "E-step")
-        verdicts = (verdict for batch in batches for verdict in fitted.judge.verdicts(batch))
-        step = EStep(self.settings, len(self.on_pool.teachers), floor, plausibility)
+        verdicts = (verdict for batch in batches for verdict in fitted.judge.verdicts(join(batch)))
+        step = EStep(self.settings, len(self.on_pool.teachers), floor, plausibility, committee is not None)
         labels, statistics = step.run(verdicts, self.outcomes, earlier)
         return labels, statistics | {
             "consensus_dev_wer": fitted.report["consensus_wer"],
             "pooling": fitted.judge.pooling.model_dump(),
+            "committee": committee and {"weights": committee.weights, "lm_scale": committee.lm_scale},
         }
 
 
@@ -90,8 +106,9 @@ class BaselineLabels:
         self.oracle = settings.labels == "oracle"
         if self.oracle:
             self.pool.transcribed("`em.labels: oracle`")
-        self.inputs: list[Path] = []
+        self.inputs: list[Any] = []
         self.outcomes: dict[str, Outcome] = {}
+        self.credits: list[Credit] = []
 
     def label(
         self, student: Model, earlier: Mapping[str, Distribution], work: Path

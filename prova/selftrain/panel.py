@@ -1,11 +1,13 @@
 """Several teachers' lattices for one dataset, read side by side."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from prova.corpus.data import Dataset, Utterance
+from prova.corpus.licences import Credit, from_records
 from prova.errors import InputError
+from prova.models.checkpoint import Checkpoint, licence_of
 from prova.search.hypotheses import NBest
 from prova.search.lattices import Lattices
 
@@ -34,6 +36,12 @@ class Panel:
         self.folders = [lattices.path.absolute() for lattices in self.lattices]
         self.files = [file for lattices in self.lattices for file in lattices.files]
 
+    @property
+    def credits(self) -> list[Credit]:
+        """What the teachers were made from, whose terms pass to their labels."""
+        found = [credit for lattices in self.lattices for credit in _credits(lattices)]
+        return sorted({replace(credit, role="teacher") if credit.role == "backbone" else credit for credit in found})
+
     def batches(self) -> Iterator[list[Case]]:
         """A part at a time, so the pool's lattices are never all in memory."""
         utterances, done = self.data.utterances, 0
@@ -53,3 +61,9 @@ class Panel:
 
     def cases(self) -> list[Case]:
         return [case for batch in self.batches() for case in batch]
+
+
+def _credits(lattices: Lattices) -> list[Credit]:
+    """Lattices with none on record are judged by their teacher's name."""
+    named = Credit("teacher", *licence_of(Checkpoint(str(lattices.origin["name"]), "", {})))
+    return from_records(lattices.origin.get("credits", ())) or [named]

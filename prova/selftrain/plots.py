@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-from prova.confidence.fitting import Fit
+import numpy as np
+from numpy.typing import ArrayLike
+
 from prova.scoring.confidence import ece, reliability
 
 
@@ -15,22 +17,23 @@ def _figure(panels: int) -> tuple[Any, Any]:
     return figure, figure.subplots(1, panels, squeeze=False)[0]
 
 
-def draw_reliability(fits: Mapping[str, Fit], path: Path) -> None:
-    """Each point is a bin, with an area in proportion to its count."""
+def draw_reliability(fits: Mapping[str, tuple[Mapping[str, ArrayLike], ArrayLike]], path: Path | IO[bytes]) -> None:
+    """By title: named confidences, and the outcomes. Each point is a bin, with an area in proportion to its count."""
     figure, panels = _figure(len(fits))
-    for axes, (title, fit) in zip(panels, fits.items(), strict=True):
+    for axes, (title, (curves, right)) in zip(panels, fits.items(), strict=True):
         axes.plot([0, 1], [0, 1], color="grey", linestyle=":")
-        for name, confidences in fit.held_out.items():
-            bins = reliability(confidences, fit.right)
+        for name, confidences in curves.items():
+            bins = reliability(confidences, right)
             x, y = [b.confidence for b in bins], [b.accuracy for b in bins]
-            axes.plot(x, y, linewidth=1, label=f"{name}, ECE {ece(confidences, fit.right):.3f}")
-            axes.scatter(x, y, [300 * b.count / len(fit.right) for b in bins])
-        axes.set(title=f"{title} ({len(fit.right)}, out of fold)", xlabel="confidence", ylabel="share right")
+            axes.plot(x, y, linewidth=1, label=f"{name}, ECE {ece(confidences, right):.3f}")
+            axes.scatter(x, y, [300 * b.count / np.size(right) for b in bins])
+        axes.set_title(title, parse_math=False)
+        axes.set(xlabel="confidence", ylabel="share right")
         axes.legend(loc="upper left", fontsize="small")
     figure.savefig(path, dpi=110)
 
 
-def draw_rounds(rounds: Sequence[Mapping[str, Any]], path: Path) -> None:
+def draw_rounds(rounds: Sequence[Mapping[str, Any]], path: Path | IO[bytes]) -> None:
     """Collapse shows as confidence rising while accuracy falls."""
     figure, (axes,) = _figure(1)
     curves = {

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from prova.corpus.data import Dataset, write_data
+from prova.corpus.licences import RESTRICTED, as_records
 from prova.jobs.atomic import write_json
 from prova.jobs.progress import say, track
 from prova.jobs.steps import Step
@@ -25,18 +26,22 @@ def route(calibration: Path, pool: Dataset, lattices: Sequence[Path], out: Path)
         "calibration": str(calibration.absolute()),
         "lattices": list(map(str, panel.folders)),
     }
-    step = Step(out, "route", sources, judge, pool.fingerprint, panel.files)
+    step = Step(out, "route", sources, judge, pool.fingerprint, [u.custom for u in pool.utterances], panel.files)
     if step.up_to_date():
         say(f"{out} is up to date")
         return read_record(out / "route.json", "prova route")
     cuts: dict[Outcome, list[dict[str, Any]]] = {outcome: [] for outcome in OUTCOMES}
-    texts, outcomes = {}, {}
+    texts, outcomes, credits = {}, {}, as_records(panel.credits)
     for batch in track(panel.batches(), len(panel.lattices[0].stems), "routing"):
         for verdict in judge.verdicts(batch):
             utterance, text = verdict.case.utterance, " ".join(verdict.words)
             texts[utterance.id], outcomes[utterance.id] = text, verdict.outcome
             # Only a trusted consensus poses as a transcript.
-            cut = utterance.annotated(text if verdict.outcome == TRAIN else None, route=_evidence(verdict, panel.names))
+            tier = RESTRICTED if utterance.provenance["tier"] == RESTRICTED else "C"
+            provenance = utterance.provenance | {"tier": tier, "labelled_by": credits}
+            cut = utterance.annotated(
+                text if verdict.outcome == TRAIN else None, route=_evidence(verdict, panel.names), provenance=provenance
+            )
             cuts[verdict.outcome].append(cut)
     shares = {
         o: {"utterances": len(cuts[o]), "hours": sum(cut["duration"] for cut in cuts[o]) / 3600} for o in OUTCOMES

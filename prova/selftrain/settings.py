@@ -27,6 +27,7 @@ class EmSettings(Settings):
         default=0.8, ge=0, le=1
     )  # the student, with more speech, needs only this share of the seed's
     gold_share: float = Field(default=0.15, ge=0, le=0.9)  # transcribed speech is repeated up to this share of an epoch
+    rescore: bool = True  # whether the teachers score the student's and each other's hypotheses
     hypotheses: int = Field(default=16, ge=1, le=1000)
     weights: OutcomeWeights = OutcomeWeights()
     max_doubt: float = Field(default=0.7, ge=0, le=1)  # an utterance with a larger share of doubtful words sits out
@@ -34,7 +35,7 @@ class EmSettings(Settings):
     c1: bool = True
     precision: float = Field(default=0.85, ge=0, le=1)
     c2: bool = True
-    max_drift: float = Field(default=0.5, gt=0)  # nats an utterance
+    max_drift: float = Field(default=1.0, gt=0)  # nats an utterance
     min_step: float = Field(default=0.05, ge=0, le=1)  # a smaller step means that the drift bound has saturated
     c3: bool = True
     min_teachers: int = Field(default=1, ge=1)

@@ -9,7 +9,7 @@ from typing import Literal
 import regex
 
 from prova.errors import InputError
-from prova.settings import Settings, read_record, read_yaml
+from prova.settings import Settings, optional, read_record, read_yaml
 
 BUILT_IN = Path(__file__).parent / "profiles"
 UNDETERMINED = "und"
@@ -32,6 +32,9 @@ class Profile(Settings):
     letters: str = ""  # symbols that count as letters anywhere in a word, such as ' for a glottal stop
     ignore: tuple[str, ...] = ("<unk>", "<noise>", "<spoken_noise>", "<sil>", "[noise]", "[laughter]")  # not speech
     replace: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
+    family: str = optional("")  # results are averaged over the languages that share one
+    tones: dict[str, str] = optional({})  # the tone that each combining mark writes; "" for an unmarked vowel
+    vowels: str = optional("")  # the letters that bear a tone even when unmarked
 
     def normalise(self, text: str) -> str:
         text = unicodedata.normalize("NFC", text.lower() if self.lowercase else text)
@@ -41,7 +44,7 @@ class Profile(Settings):
         for old, new in (dict.fromkeys(self.ignore, " ") | self.replace).items():
             text = text.replace(old, new)
         if self.marks == "drop":
-            text = regex.sub(r"\p{Mn}", "", unicodedata.normalize("NFD", text))
+            text = without_marks(text)
         text = " ".join(_word_pattern(self.letters).findall(text))
         for joiner, rule in (("'", self.apostrophe), ("-", self.hyphen)):
             if rule != "keep" and joiner not in self.letters:
@@ -51,6 +54,21 @@ class Profile(Settings):
     @property
     def codes(self) -> tuple[str, ...]:
         return (self.code, *self.aliases)
+
+    def is_language(self, code: str) -> bool:
+        return code in self.codes
+
+    def tones_of(self, text: str) -> list[str]:
+        """The tone of each vowel, and of each other letter that has a tone mark."""
+        found = []
+        for letter, *marks in regex.findall(r"\X", unicodedata.normalize("NFD", text)):
+            mark = next((mark for mark in marks if mark in self.tones), "" if letter.lower() in self.vowels else None)
+            found += [] if mark is None else [self.tones.get(mark, "")]
+        return found
+
+
+def without_marks(text: str) -> str:
+    return unicodedata.normalize("NFC", regex.sub(r"\p{Mn}", "", unicodedata.normalize("NFD", text)))
 
 
 @cache

@@ -2,6 +2,7 @@
 
 import math
 import pickle
+import random
 import time
 from collections import defaultdict
 from collections.abc import Sequence
@@ -20,9 +21,10 @@ from prova.jobs.steps import digest
 from prova.models import hardware
 from prova.models.network import Network
 from prova.settings import FORMAT
-from prova.training.examples import Example, Visit, plan_epoch
+from prova.training.examples import Example
 from prova.training.masking import mask_features
 from prova.training.objectives import Outcome, outcome, unfit_reason
+from prova.training.sampler import Visit, plan_epoch, shuffled_batches
 from prova.training.settings import TrainSettings
 
 CHECKPOINT_SECONDS = 120.0
@@ -70,16 +72,13 @@ def train_network(
     progress = _resume(checkpoint, run, network, optimiser)
 
     saved = time.monotonic()
-    while progress.epoch < settings.epochs:
-        batches = plan_epoch(examples, settings, progress.epoch)
-        steps = [batches[n : n + settings.accumulate] for n in range(0, len(batches), settings.accumulate)]
-        label = f"epoch {progress.epoch + 1}/{settings.epochs}"
+    while steps := plan_epoch(examples, settings, progress.epoch, len(progress.losses) - progress.step):
+        label = f"epoch {progress.epoch + 1}" + ("" if settings.steps else f"/{settings.epochs}")
         for step in track(steps[progress.step :], len(steps) - progress.step, label):
-            done = (progress.epoch + (progress.step + 0.5) / len(steps)) / settings.epochs
             for group in optimiser.param_groups:
-                group["lr"] = group["peak"] * rate_share(done, settings.warmup)
+                group["lr"] = group["peak"] * rate_share(step.done, settings.warmup)
             torch.manual_seed(int(digest(settings.seed, len(progress.losses))[:15], 16))
-            progress.losses.append(_step(network, optimiser, step, settings))
+            progress.losses.append(_step(network, optimiser, step.batches, settings))
             progress.step += 1
             if time.monotonic() - saved > CHECKPOINT_SECONDS:
                 _save(checkpoint, run, network, optimiser, progress)
@@ -103,7 +102,8 @@ def rate_share(done: float, warmup: float) -> float:
 
 
 def _forward(network: Network, batch: Sequence[Visit], settings: TrainSettings | None) -> Outcome:
-    features = network.frozen.get([(visit.example.clip, visit.speed) for visit in batch])
+    takes = [(visit.example.clip, visit.speed) for visit in batch]
+    features = network.inputs(takes, [visit.example.language for visit in batch], keep=True)
     network.train(settings is not None)
     with hardware.autocast():
         encoded = network(features, settings and partial(mask_features, settings=settings))
@@ -132,7 +132,8 @@ def _step(
 @torch.no_grad()
 def evaluate(network: Network, examples: Sequence[Example]) -> dict[str, float]:
     """Held-out loss and error, per token."""
-    outcomes = [_forward(network, batch, None) for batch in plan_epoch(examples, TrainSettings(), 0)]
+    batches = shuffled_batches(examples, TrainSettings(balance=0), random.Random("0-0"))
+    outcomes = [_forward(network, batch, None) for batch in batches]
     tokens = sum(one.tokens for one in outcomes)
     return {
         "dev_loss": sum(float(one.losses.sum()) for one in outcomes) / tokens,

@@ -1,14 +1,15 @@
 """How a model is trained."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
-from prova.settings import Settings
+from prova.settings import Settings, optional
 
 
 class TrainSettings(Settings):
     epochs: int = Field(default=30, ge=1)
+    steps: PositiveInt | None = optional(None)  # optimiser steps; if set, `epochs` is ignored
     batch_seconds: float = Field(default=25, gt=0)  # a batch closes at this much padded speech,
     batch_size: int = Field(default=16, ge=1)  # or at this many utterances
     accumulate: int = Field(default=1, ge=1)  # batches to an optimiser step
@@ -23,4 +24,7 @@ class TrainSettings(Settings):
     time_mask_frames: int = Field(default=3, ge=1)  # in spans of this length
     channel_mask: float = Field(default=0.7, ge=0, lt=1)
     longest: float = Field(default=60, gt=0)  # seconds; longer utterances are skipped
+    curriculum: Literal["hybrid", "wer"] | None = optional(None)
+    balance: Annotated[float, Field(ge=0, le=1)] = optional(1.0)  # how far smaller languages are repeated to equal size
+    restricted: bool = optional(False)  # whether speech of tier D may be trained on
     seed: int = Field(default=0, ge=0)

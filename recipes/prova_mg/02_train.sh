@@ -3,11 +3,12 @@
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
-options=(--dev data/dev --config "$conf")
-for unit in $(prova recipe list lms "$conf"); do options+=(--lm "exp/lm/$unit"); done
+lm_options
+transcribed data
+options=(--dev data/dev --config "$conf" "${lms[@]}")
 
 for name in $teachers; do
   checkpoint=$(prova recipe list checkpoint "$conf" --teacher "$name")
-  if [[ -n $checkpoint ]]; then job=(prova tune "$checkpoint"); else job=(prova train data/train); fi
+  if [[ -n $checkpoint ]]; then job=(prova tune "$checkpoint"); else job=(prova train "${train[@]}"); fi
   $cuda_cmd "exp/log/train.$name.log" "${job[@]}" "$(model_of "$name")" --teacher "$name" "${options[@]}"
 done

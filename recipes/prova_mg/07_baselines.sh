@@ -4,5 +4,6 @@
 . "$(dirname "$0")/../utils/stage.sh"
 
 if [[ -f data/pool_truth/text ]]; then
-  $cuda_cmd JOB=1:2 exp/log/baseline.JOB.log bash "$(dirname "$0")/baseline.sh" JOB "$conf"
+  transcribed data
+  $cuda_cmd JOB=1:2 exp/log/baseline.JOB.log bash "$(dirname "$0")/baseline.sh" JOB --config "$conf" "${train[@]/#/--train=}"
 fi

@@ -16,7 +16,8 @@ for set in dev test; do
     prova score "data/$set" "exp/$system/decode/$set" --out "exp/$system/decode/$set/score" >/dev/null
   done
 done
-prova recipe results . RESULTS.md
+prova recipe results . RESULTS.md --config "$conf"
+prova report . exp/report.html
 
 echo "$(head -n 1 exp/seed/decode/test/score/wer) exp/seed, on test before self-training"
 echo "$(head -n 1 exp/final/decode/test/score/wer) exp/final, on test after self-training"

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# Usage: baseline.sh JOB CONF. One job of stage 7: 1 trains exp/plain, and 2 trains exp/oracle.
+# Usage: baseline.sh JOB OPTION... One job of stage 7: 1 trains exp/plain, and 2 trains exp/oracle.
 set -euo pipefail
 case $1 in
   1) job=(data/pool exp/plain --set em.labels=own) ;;
   *) job=(data/pool_truth exp/oracle --set em.labels=oracle) ;;
 esac
-exec prova em exp/seed "${job[@]}" --train data/train --dev data/dev --truth data/pool_truth --config "$2"
+exec prova em exp/seed "${job[@]}" --dev data/dev --truth data/pool_truth "${@:2}"

@@ -10,9 +10,28 @@ conf=conf/cpu.yaml
 nj=2
 . "$PROVA_RECIPES/utils/parse_options.sh"
 
+# Each corpus as what follows `data` in its path: nothing for a lone one, and /CODE for each of several languages.
+corpora=()
+for _folder in data data/*; do
+  if [[ -f $_folder/train/cuts.jsonl.gz ]]; then corpora+=("${_folder#data}"); fi
+done
+
+# Sets `train` to a corpus's transcribed speech, with a person's corrections if there are any.
+transcribed() {
+  train=("$1/train")
+  if [[ -f $1/reviewed/cuts.jsonl.gz ]]; then train+=("$1/reviewed"); fi
+}
+
 # The seed is one of the teachers.
 teachers=$(prova recipe list teachers "$conf")
 model_of() { if [[ $1 == seed ]]; then echo exp/seed; else echo "exp/teachers/$1"; fi; }
+
+# Sets `lms` to the options that name the LMs under exp/lm, or under the directory given.
+lm_options() {
+  local unit
+  lms=()
+  for unit in $(prova recipe list lms "$conf"); do lms+=(--lm "${1:-exp/lm}/$unit"); done
+}
 
 # Sets `lattices` to each teacher's lattice directory for one data set.
 lattices_of() {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Usage: local/prepare.sh CORPUS TEXT. Makes data/{train,dev,test,pool} and data/text.
+# Usage: local/prepare.sh CORPUS TEXT, either of which may be empty. Makes data/{train,dev,test,pool} and data/text.
 set -euo pipefail
-prova prep table "$1" data --language mg
-bash "$PROVA_RECIPES/utils/link_texts.sh" "$2"
+corpus=${1:-$PWD/corpus}
+prova prep table "$corpus" data --language mg --source "prova's synthetic demo"
+bash "$PROVA_RECIPES/utils/link_texts.sh" "${2:-$corpus/text}"

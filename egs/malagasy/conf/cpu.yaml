@@ -10,3 +10,5 @@ teachers:
   lower:
     model: {layers: [10, 12], head: {blocks: 1}}
     train: {channel_mask: 0.6, time_mask: 0.3, seed: 1}
+
+ablate: {minutes: 60, rounds: 2, seeds: [1, 2]}

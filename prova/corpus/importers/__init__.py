@@ -6,13 +6,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from prova.corpus.importers.packed import Packed
+
+Audio = Path | str | Packed  # a string is a shell command that writes the audio
+
 
 @dataclass(frozen=True)
 class Item:
     where: str  # the file and line that named it, for messages
     id: str
     recording: str
-    audio: Path | str  # a string is a shell command that writes the audio
+    audio: Audio
     text: str | None = None
     speaker: str | None = None
     start: float = 0.0

@@ -1,12 +1,12 @@
 """Malagasy_Speech_Data, by Emmanuella Sandratra Rambeloson and Andriamahazosoa Dimbinantenaina Rabearivony."""
 
 from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 
 from prova.corpus.audio import AUDIO_SUFFIXES
 from prova.corpus.importers import Item
 from prova.corpus.rows import read_rows
+from prova.corpus.splits import POOL, placed
 from prova.errors import InputError
 from prova.jobs.progress import say
 from prova.text.files import read_lines
@@ -39,11 +39,10 @@ def read_malagasy(source: Path, splits: Path, profile: Profile) -> list[Item]:
             seen_in[text].add(split)
 
     items, digits, repeated = [], 0, 0
-    for item in listed:
-        if item.split == "pool":
-            items.append(replace(item, text=None))
-            item = replace(item, split="pool_truth")
-        if any(map(str.isdigit, item.text or "")):  # they were read out as words
+    for item in (one for whole in listed for one in placed(whole, whole.split)):
+        if item.split == POOL:
+            items.append(item)
+        elif any(map(str.isdigit, item.text or "")):  # they were read out as words
             digits += 1
         elif item.split in ("dev", "test") and len(seen_in[item.text or ""]) > 1:
             repeated += 1

@@ -8,6 +8,7 @@ from prova.corpus.rows import read_rows
 from prova.errors import InputError
 from prova.jobs.progress import say
 
+TABLE_SUFFIXES = (".tsv", ".csv", ".xlsx")
 COLUMNS = {
     "path": ("path", "file", "audio", "file_name", "filename", "file_path", "filepath", "audio_path", "audio_file",
              "audio_filepath", "wav", "wav_filename"),
@@ -22,9 +23,11 @@ COLUMNS = {
 
 def read_sentence_table(source: Path) -> list[Item]:
     if source.is_dir():
-        tables = sorted(path for path in source.iterdir() if path.suffix.lower() in (".tsv", ".csv"))
+        tables = sorted(
+            path for path in source.iterdir() if path.suffix.lower() in TABLE_SUFFIXES and path.name[:2] != "~$"
+        )
         if len(tables) != 1:
-            raise InputError(f"{source} holds {len(tables)} .tsv or .csv files; name the table itself")
+            raise InputError(f"{source} holds {len(tables)} .tsv, .csv or .xlsx files; name the table itself")
         source = tables[0]
     rows = list(read_rows(source, COLUMNS, ["path"]))
     if rows and "sentence" not in rows[0][1]:

@@ -3,3 +3,5 @@ code: yo
 aliases: [yor]
 replace:
   "\u0329": "\u0323"
+tones: {"\u0301": high, "\u0300": low, "\u0304": mid, "": mid}
+vowels: aeiou

@@ -13,3 +13,9 @@ def cell(value: object, digits: int = 2) -> str:
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
     body = ["| " + " | ".join(map(cell, row)) + " |" for row in (header, *rows)]
     return [body[0], "|" + "---|" * len(header), *body[1:], ""]
+
+
+def ranged(value: float | None, low: float, high: float, *, digits: int = 2) -> str:
+    """Error rates' bounds lose a digit."""
+    shown = 1 if digits == 2 else digits
+    return f"{cell(value, digits)} [{low:.{shown}f}, {high:.{shown}f}]"

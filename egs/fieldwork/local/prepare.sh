@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Usage: local/prepare.sh CORPUS TEXT, either of which may be empty. Makes data/.
+set -euo pipefail
+corpus=
+text=
+prep_options=()
+# shellcheck disable=SC1091
+. conf/corpus.sh
+corpus=${1:-$corpus}
+text=${2:-$text}
+if [[ -z $corpus ]]; then
+  echo "no recordings are named; make a recipe with prova new, or pass --corpus" >&2
+  exit 1
+fi
+prova prep field "$corpus" data/all --language conf/language.yaml "${prep_options[@]}"
+prova split data/all data
+if [[ ! -f data/pool/cuts.jsonl.gz ]]; then
+  echo "$corpus has no untranscribed speech to learn from; add recordings, or run prova train on data/train" >&2
+  exit 1
+fi
+if [[ -n $text ]]; then bash "$PROVA_RECIPES/utils/link_texts.sh" "$text"; fi

@@ -1,0 +1,6 @@
+#!/usr/bin/env bash
+# Usage: local/prepare.sh CORPUS TEXT, either of which may be empty. Makes data/.
+set -euo pipefail
+corpus=$(bash "$PROVA_RECIPES/utils/fetch.sh" "$1" https://github.com/ogunlao/yoruba_speech_project 7000026c)
+prova prep yoruba "$corpus" data --splits conf/splits.tsv
+bash "$PROVA_RECIPES/utils/link_texts.sh" "${2:-$(dirname "$corpus")/text}" yor

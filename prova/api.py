@@ -1,0 +1,56 @@
+"""The Python interface: load a model, transcribe with it, and score transcripts."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from prova.errors import InputError
+from prova.scoring.score import Score, score_texts
+
+if TYPE_CHECKING:
+    from prova.recognition.model import Model
+    from prova.recognition.transcripts import Transcript
+
+Texts = str | Sequence[str] | Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Transcriber:
+    model: "Model"
+
+    def transcribe(self, audio: str | os.PathLike[str], start: float = 0.0, end: float | None = None) -> "Transcript":
+        """An audio or video file of any length, or the part of it between two times in seconds."""
+        from prova.corpus.audio import Clip, probe
+        from prova.corpus.segmentation import speech_in
+        from prova.recognition.transcripts import Transcript, timed_words
+
+        info = probe(Path(audio))
+        length = info.samples / info.sample_rate
+        end = length if end is None else min(end, length)
+        if not 0 <= start < end:
+            raise InputError(f"{audio} lasts {length:.2f} s; choose a start from 0, before the end")
+        card, pieces = self.model.card, speech_in(Clip(Path(audio), start, end - start, tuple(range(info.channels))))
+        lists = zip(pieces, self.model.recogniser.transcribe(pieces, card.search), strict=True)
+        return Transcript(tuple(w for clip, nbest in lists for w in timed_words([clip], [nbest], card.calibrator)[0]))
+
+
+def load(model: str | os.PathLike[str], language: str | None = None) -> Transcriber:
+    """A prova model directory, or a Hugging Face name or folder."""
+    from prova.recognition.model import Model
+
+    return Transcriber(Model.open(os.fspath(model), language))
+
+
+def score(references: Texts, hypotheses: Texts, language: str | None = None, drop_marks: bool = False) -> Score:
+    """One text, a list of them or a dictionary by id, on each side. `language` names a profile to normalise with."""
+    said, heard = (_by_id(side) for side in (references, hypotheses))
+    if not said or said.keys() != heard.keys():
+        raise InputError(f"{len(said)} references and {len(heard)} hypotheses do not pair up; give one for each")
+    return score_texts(said, heard, {}, language, drop_marks)
+
+
+def _by_id(texts: Texts) -> dict[str, str]:
+    listed = [texts] if isinstance(texts, str) else texts
+    return dict(listed) if isinstance(listed, Mapping) else {str(number): text for number, text in enumerate(listed)}

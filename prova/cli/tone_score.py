@@ -1,0 +1,42 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from prova.cli.options import Changes, ConfigFile, Data, Out, TeacherName
+from prova.errors import InputError
+
+
+def tone_score(
+    data: Data,
+    out: Out,
+    model: Annotated[
+        list[str] | None, typer.Option(help="A frozen model that has not trained on DATA. Repeatable.")
+    ] = None,
+    dev: Annotated[
+        Path | None, typer.Option(help="Instead of --model: held-out speech, to train a model on each half of DATA.")
+    ] = None,
+    config: ConfigFile = None,
+    changes: Changes = None,
+    teacher: TeacherName = None,
+) -> None:
+    """Add each utterance's tonal features and difficulty to a data directory, for a curriculum."""
+    from prova.config import load_config
+
+    settings = load_config(config, changes or (), teacher)
+    if bool(model) == bool(dev):
+        raise InputError("the difficulty needs a WER; pass either --model, or --dev to have models trained for it")
+
+    from prova.corpus.data import Dataset
+    from prova.recognition.model import Model
+    from prova.tone.scores import cross_fitted, tone_score
+
+    speech = Dataset.load(data)
+    if dev:
+        epochs = {"epochs": settings.tone.difficulty_epochs, "steps": None} if settings.tone else {}
+        models = cross_fitted(speech, Dataset.load(dev), out, settings.model, settings.train.model_copy(update=epochs))
+    else:
+        models = [Model.open(name, profile=speech.profile) for name in model or ()]
+    record = tone_score(speech, models, out)
+    means = ", ".join(f"{name} {value:.3f}" for name, value in record["means"].items())
+    typer.echo(f"{record['utterances']} utterances, {record['without_pitch']} without pitch; mean {means}")

@@ -1,0 +1,134 @@
+"""Hugging Face datasets on disk, such as WAXAL and Swivuriso: Parquet shards, or audio folders with metadata."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from prova.corpus.importers import Item, as_id, locate, path_id
+from prova.corpus.importers.folder import files_under
+from prova.corpus.importers.packed import Packed, opened_parquet
+from prova.corpus.importers.table import COLUMNS as TABLE_COLUMNS
+from prova.corpus.rows import read_rows
+from prova.corpus.splits import COLUMNS as SPLIT_COLUMNS
+from prova.corpus.splits import POOL
+from prova.errors import InputError
+from prova.jobs.progress import say
+from prova.text.files import read_lines
+
+COLUMNS = {
+    "path": ("audio", *TABLE_COLUMNS["path"]),
+    "sentence": TABLE_COLUMNS["sentence"],
+    "speaker": (*TABLE_COLUMNS["speaker"], "recorder_uuid"),
+    "id": (*TABLE_COLUMNS["id"], "audio_id"),
+}
+# The words in a path that name its split, the longest first.
+SPLITS = {"dev_test": "test", "validation": "dev", "unlabeled": POOL, "train": "train", "valid": "dev"}
+SPLITS |= {"test": "test", "dev": "dev", "val": "dev"}
+SPLIT_WORD = re.compile(rf"(?<![a-z])({'|'.join(SPLITS)})(?![a-z])")
+
+Row = tuple[str, dict[str, Any], Path | Packed, str]  # where, the cells, the audio and a name for it
+
+
+def read_hub(source: Path) -> list[Item]:
+    root, files = (source, files_under(source, {".parquet"})) if source.is_dir() else (source.parent, [source])
+    files = files or [file for file in files_under(source, {".csv", ".jsonl"}) if file.stem == "metadata"]
+    if not files:
+        raise InputError(f"{source} holds no .parquet files, metadata.csv or metadata.jsonl; name a dataset's folder")
+    items = []
+    for file in files:
+        named = SPLIT_WORD.findall(str(file.relative_to(root)).lower())
+        split = SPLITS[named[-1]] if named else ""
+        for where, cells, audio, name in (_shard if file.suffix == ".parquet" else _listing)(file, root):
+            found = {column: next((cells[n] for n in names if n in cells), None) for column, names in COLUMNS.items()}
+            known = {name for names in COLUMNS.values() for name in names}
+            custom = {k: v for k, v in cells.items() if k not in known and isinstance(v, str | int | float) and v != ""}
+            key, speaker = (as_id("" if found[column] is None else str(found[column])) for column in ("id", "speaker"))
+            text = None if split == POOL or found["sentence"] in (None, "") else str(found["sentence"])
+            items.append(Item(where, key or name, name, audio, text, speaker, split=split, custom=custom))
+    if len({(item.split, item.id) for item in items}) < len(items):  # such ids number the sentences, not the clips
+        items = [replace(item, id=item.recording) for item in items]
+    return items
+
+
+def _audio_column(names: Sequence[str], where: object) -> str:
+    if column := next((name for name in COLUMNS["path"] if name in names), None):
+        return column
+    raise InputError(f"{where} has no column called audio or file_name, only {', '.join(names)}; name a speech dataset")
+
+
+def _shard(path: Path, root: Path) -> Iterator[Row]:
+    """The audio's bytes are not read here."""
+    with opened_parquet(path) as file:
+        column = _audio_column(file.schema_arrow.names, path)
+        kind = file.schema_arrow.field(column).type
+        parts = [field.name for field in kind] if kind.num_fields else []
+        packed = "bytes" in parts or "binary" in str(kind)
+        plain = [field.name for field in file.schema_arrow if field.name != column and not field.type.num_fields]
+        naming = [f"{column}.path"] if "path" in parts else [] if packed else [column]
+        rows = file.read(columns=[*plain, *naming]).to_pylist() if plain or naming else [{}] * file.metadata.num_rows
+    for number, cells in enumerate(rows):
+        cell = cells.pop(column, None)
+        name = str((cell.get("path") if isinstance(cell, dict) else cell) or "")
+        audio = locate(name, path.parent, root)
+        if packed and not audio.is_file():
+            suffix = Path(name).suffix if re.fullmatch(r"\.\w{1,5}", Path(name).suffix) else ".audio"
+            yield (
+                f"{path}, row {number}",
+                cells,
+                Packed(path.absolute(), str(number), suffix, column),
+                _name(path, root, number),
+            )
+        else:
+            yield f"{path}, row {number}", cells, audio, _name(path, root, number)
+
+
+def _name(shard: Path, root: Path, row: int) -> str:
+    return f"{path_id(shard.relative_to(root))}-{row:06d}"
+
+
+def _listing(path: Path, root: Path) -> Iterator[Row]:
+    for where, cells in _json_rows(path) if path.suffix == ".jsonl" else read_rows(path, COLUMNS, ["path"]):
+        name = str(cells[_audio_column(list(cells), where)])
+        yield where, cells, locate(name, path.parent), path_id(path.parent.relative_to(root) / (name or "unnamed"))
+
+
+def _json_rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    for number, line in enumerate(read_lines(path), 1):
+        try:
+            if line.strip():
+                yield f"{path}, line {number}", {key.lower(): value for key, value in json.loads(line).items()}
+        except (ValueError, AttributeError):
+            raise InputError(f"{path}, line {number}: not a JSON object; correct the line") from None
+
+
+def read_swivuriso(source: Path) -> list[Item]:
+    """One language's folder. Its `dev_test` is the test set."""
+    items = read_hub(source)
+    if not any(item.text for item in items):
+        raise InputError(f"{source} has no column called transcript; name one language's folder of Swivuriso")
+    return [item for item in items if item.text and any(map(str.isalnum, item.text))]
+
+
+def read_waxal(source: Path, codes: Sequence[str]) -> list[Item]:
+    """The dataset's top folder. Its second set of splits is used, in which no speaker is in two."""
+    code = next((code for code in codes if (source / "data" / "ASR" / code).is_dir()), None)
+    if code is None:
+        raise InputError(f"{source} has no data/ASR/{codes[-1]}; name a copy of google/WaxalNLP, and its --language")
+    listing = source / "data" / "ASR_v2" / "metadata" / "split_map" / f"{code}.csv"
+    if not listing.is_file():
+        raise InputError(f"{listing} is missing, and WAXAL's first splits share speakers; download that file too")
+    splits = {row["id"]: row["split"].lower() for _, row in read_rows(listing, SPLIT_COLUMNS, list(SPLIT_COLUMNS))}
+    listed = read_hub(source / "data" / "ASR" / code)
+    labelled = [
+        replace(item, split=SPLITS.get(splits[item.id], splits[item.id]))
+        for item in listed
+        if item.text and item.id in splits
+    ]
+    held_out = {item.speaker for item in labelled if item.split != "train"} - {""}
+    items = [*labelled, *(item for item in listed if item.split == POOL and item.speaker not in held_out)]
+    if len(items) < len(listed):
+        say(f"left out {len(listed) - len(items)} rows: not in {listing.name}, or unlabelled and by a held-out speaker")
+    return items

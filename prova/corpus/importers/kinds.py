@@ -1,0 +1,63 @@
+"""Every layout that `prova prep` reads, with the terms that its makers state."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from prova.corpus.importers import Item
+from prova.corpus.importers.annotations import read_annotated
+from prova.corpus.importers.crowd import read_common_voice, read_fleurs
+from prova.corpus.importers.field import read_field
+from prova.corpus.importers.folder import read_folder
+from prova.corpus.importers.hub import read_hub, read_swivuriso, read_waxal
+from prova.corpus.importers.kaldi import read_kaldi
+from prova.corpus.importers.malagasy import read_malagasy
+from prova.corpus.importers.nchlt import read_nchlt
+from prova.corpus.importers.prompts import read_kinyarwanda, read_yoruba
+from prova.corpus.importers.table import read_sentence_table
+from prova.corpus.splits import by_list
+from prova.errors import InputError
+from prova.text.profile import Profile
+
+# The corpus's name and licence, and its language if it has only one.
+CORPORA = {
+    "malagasy": ("Malagasy_Speech_Data", "MIT", "mg"),
+    "kinyarwanda": ("Speech-Kinyarwanda-dataset", "MIT", "rw"),
+    "yoruba": ("yoruba_speech_project", "MIT", "yo"),
+    "commonvoice": ("Common Voice", "CC0-1.0", None),
+    "fleurs": ("FLEURS", "CC-BY-4.0", None),
+    "waxal": ("WAXAL", "CC-BY-SA-4.0", None),  # Malagasy's, the strictest of its providers'
+    "swivuriso": ("Swivuriso", "CC-BY-4.0", None),
+    "nchlt": ("NCHLT", "CC-BY-3.0", None),
+}
+
+
+def read_items(kind: str, source: Path, profile: Profile, splits: Path | None, tiers: Sequence[str]) -> list[Item]:
+    if tiers and kind not in ("elan", "textgrid", "field"):
+        raise InputError(f"--text-tier is for ELAN files and TextGrids, not for {kind}; leave it out")
+    if kind == "malagasy":
+        return read_malagasy(source, splits or source / "splits.tsv", profile)
+    readers = {
+        "kaldi": read_kaldi,
+        "lhotse": _read_lhotse,
+        "folder": read_folder,
+        "table": read_sentence_table,
+        "elan": lambda path: read_annotated(path, ".eaf", tiers),
+        "textgrid": lambda path: read_annotated(path, ".textgrid", tiers),
+        "field": lambda path: read_field(path, tiers),
+        "hf": read_hub,
+        "commonvoice": read_common_voice,
+        "fleurs": read_fleurs,
+        "waxal": lambda path: read_waxal(path, profile.codes),
+        "swivuriso": read_swivuriso,
+        "nchlt": read_nchlt,
+        "kinyarwanda": read_kinyarwanda,
+        "yoruba": read_yoruba,
+    }
+    items = readers[kind](source)
+    return by_list(items, splits) if splits else items
+
+
+def _read_lhotse(source: Path) -> list[Item]:
+    from prova.corpus.importers.manifests import read_manifests  # Lhotse takes seconds to import
+
+    return read_manifests(source)

@@ -1,0 +1,119 @@
+"""Finding the speech in long recordings with Silero VAD, a block at a time."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from importlib.metadata import distribution
+from typing import Any
+
+import numpy as np
+
+from prova.corpus.audio import SAMPLE_RATE, Clip
+from prova.corpus.data import Utterance
+
+WHOLE_SECONDS = 30.0  # a clip up to this long is taken to be an utterance already
+CHUNK = 512  # samples to each of the detector's verdicts
+CHUNK_SECONDS = CHUNK / SAMPLE_RATE
+ROW, LEAD, ROWS = 480, 48, 16  # in chunks: a block is heard as parallel rows, each with a run-up
+ONSET, OFFSET = 0.4, 0.15  # speech is a run above the second probability that somewhere reaches the first
+PAUSE = 0.7  # seconds of silence that end a segment
+MARGIN = 0.25  # of silence kept on each side
+LONGEST = 20.0
+LOUDEST_GAIN = 30.0
+
+
+@dataclass(frozen=True)
+class Segment:
+    clip: Clip
+    confidence: float  # the mean probability of speech
+
+
+@cache
+def _detector() -> Any:
+    import torch
+
+    # Importing the package would limit all of torch to one thread, so only its weights are read.
+    file = distribution("silero-vad").locate_file("silero_vad/data/silero_vad.jit")
+    with warnings.catch_warnings(action="ignore"):
+        return torch.jit.load(str(file), map_location="cpu").eval()
+
+
+def speech_probabilities(clip: Clip) -> np.ndarray:
+    """One for each CHUNK_SECONDS of the clip."""
+    import torch
+
+    total, blocks = max(1, round(clip.duration / CHUNK_SECONDS)), []
+    for first in range(0, total, ROW * ROWS):
+        count, lead = min(ROW * ROWS, total - first), min(LEAD, first)
+        start = clip.start + (first - lead) * CHUNK_SECONDS
+        samples = replace(clip, start=start, duration=min((lead + count) * CHUNK_SECONDS, clip.end - start)).load()
+        samples *= (
+            np.clip(0.3 / (np.quantile(np.abs(samples[::7]), 0.999) + 1e-9), 1, LOUDEST_GAIN) if len(samples) else 1
+        )
+        length = min(ROW, count)
+        padded = np.zeros((LEAD + -(-count // length) * length, CHUNK), np.float32)
+        padded.reshape(-1)[(LEAD - lead) * CHUNK :][: len(samples)] = samples[: (lead + count) * CHUNK]
+        chunks, detector = torch.from_numpy(padded), _detector()
+        detector.reset_states()
+        with torch.no_grad():
+            rows = len(padded[LEAD::length])
+            steps = [detector(chunks[step::length][:rows], SAMPLE_RATE) for step in range(LEAD + length)]
+        blocks.append(torch.cat(steps[LEAD:], dim=1).flatten()[:count].numpy())
+    return np.concatenate(blocks)
+
+
+def speech_spans(probabilities: np.ndarray) -> list[tuple[int, int]]:
+    """Ranges of chunks, in order and apart, each of at most LONGEST seconds."""
+    edges = np.flatnonzero(np.diff(probabilities > OFFSET, prepend=False, append=False)).reshape(-1, 2).tolist()
+    margin, spans = round(MARGIN / CHUNK_SECONDS), list[list[int]]()
+    for start, stop in edges:
+        if probabilities[start:stop].max() < ONSET:
+            continue
+        if spans and (start - spans[-1][1]) * CHUNK_SECONDS < PAUSE:
+            spans[-1][1] = stop
+        else:
+            spans.append([start, stop])
+    calm = np.convolve(probabilities, np.ones(7))[3:-3]
+    padded = ((max(0, start - margin), min(len(probabilities), stop + margin)) for start, stop in spans)
+    return [piece for start, stop in padded for piece in _shortened(start, stop, calm)]
+
+
+def _shortened(start: int, stop: int, calm: np.ndarray) -> Iterator[tuple[int, int]]:
+    longest = int(LONGEST / CHUNK_SECONDS)
+    while stop - start > longest:
+        first = start + longest // 4
+        cut = first + int(calm[first : min(start + longest, stop - longest // 8)].argmin())
+        yield start, cut
+        start = cut
+    yield start, stop
+
+
+def segment(clip: Clip) -> list[Segment]:
+    """A long clip's stretches of speech, or a short clip whole."""
+    probabilities = speech_probabilities(clip)
+    if clip.duration <= WHOLE_SECONDS:
+        return [Segment(clip, float(probabilities.mean()))]
+    segments = []
+    for first, last in speech_spans(probabilities):
+        start, end = clip.start + first * CHUNK_SECONDS, min(clip.end, clip.start + last * CHUNK_SECONDS)
+        segments.append(
+            Segment(replace(clip, start=start, duration=end - start), float(probabilities[first:last].mean()))
+        )
+    return segments
+
+
+def vad_confidence(utterance: Utterance) -> float:
+    """As `prova prep --segment` stored it, or else worked out now."""
+    stored = utterance.custom.get("vad")
+    return stored if isinstance(stored, float) else float(speech_probabilities(utterance.clip).mean())
+
+
+def speech_in(clip: Clip) -> tuple[Clip, ...]:
+    """The pieces of a clip that a recogniser should hear. There is always one, if only an instant of silence."""
+    return (clip,) if clip.duration <= WHOLE_SECONDS else _speech_in(clip, clip.fingerprint())
+
+
+@lru_cache(maxsize=1000)
+def _speech_in(clip: Clip, fingerprint: str) -> tuple[Clip, ...]:
+    return tuple(found.clip for found in segment(clip)) or (replace(clip, duration=0.01),)

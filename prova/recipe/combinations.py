@@ -1,0 +1,76 @@
+"""Ways to combine a recipe's teachers, and to calibrate their consensus: each fitted on dev and applied to test."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from prova.confidence.calibrators import METHODS, Calibrator
+from prova.confidence.features import Evidence
+from prova.confidence.fitting import word_confidences, word_outcomes
+from prova.config import Config
+from prova.corpus.data import Dataset
+from prova.jobs.atomic import staged_directory, write_json
+from prova.jobs.progress import say
+from prova.recipe.ablation_results import SETS
+from prova.recipe.rover import Heard, best_voting, rover, rover_command
+from prova.recognition.model import Model
+from prova.recognition.tune import own_evidence
+from prova.scoring.confidence import confidence_intervals
+from prova.selftrain.committee import Committee, open_teacher, with_committee
+from prova.selftrain.judge import fit_judge, weigh
+from prova.selftrain.panel import Case, Panel
+from prova.settings import FORMAT
+from prova.text.files import write_table
+
+
+def combine(recipe: Path, config: Config) -> None:
+    """Writes `<way>/<set>/text` and `calibrators.json` in exp/ablation/combined."""
+    exp, names = recipe / "exp", ["seed", *config.teachers]
+    models = [Model.open(exp / "seed"), *(Model.open(exp / "teachers" / name) for name in config.teachers)]
+    panels = {s: Panel(Dataset.load(recipe / "data" / s), [exp / "teach" / name / s for name in names]) for s in SETS}
+    cases, dev = {s: panel.cases() for s, panel in panels.items()}, panels["dev"]
+
+    fitted = fit_judge(dev, config.calibrate, config.route)
+    ranked = np.argsort(list(fitted.report["teacher_wer"].values()), kind="stable").tolist()
+    evidence = {s: [weigh(case, fitted.judge.pooling)[1] for case in cases[s]] for s in SETS}
+    texts = {"best-teacher": {s: [case.lists[ranked[0]].text for case in cases[s]] for s in SETS}}
+    if len(names) > 1 and rover_command():
+        heard = {s: [_heard(models[n], n, cases[s]) for n in ranked] for s in SETS}
+        voting = best_voting(heard["dev"], dev.data.texts)
+        texts["rover"] = {s: rover(heard[s], voting) for s in SETS}
+    elif len(names) > 1:
+        say("SCTK is not installed, so ROVER is left out")
+    texts["consensus"] = {s: [" ".join(one.words) for one in evidence[s]] for s in SETS}
+    if committee := Committee.tuned(models[0], list(map(open_teacher, dev.lattices)), cases["dev"]):
+        joined = {s: with_committee(cases[s], committee, len(names), 0) for s in SETS}
+        judge = fit_judge(dev, config.calibrate, config.route, joined["dev"]).judge
+        texts["rescored"] = {s: [" ".join(verdict.words) for verdict in judge.verdicts(joined[s])] for s in SETS}
+
+    with staged_directory(exp / "ablation" / "combined") as stage:
+        for way, by_set in texts.items():
+            for s, panel in panels.items():
+                ids = (utterance.id for utterance in panel.data.utterances)
+                write_table(stage / way / s / "text", dict(zip(ids, by_set[s], strict=True)))
+        references = {s: panel.data.texts for s, panel in panels.items()}
+        methods = _calibrators(evidence, references, config.calibrate.smoothness)
+        write_json(stage / "calibrators.json", {"format": FORMAT, "ways": list(texts), "methods": methods})
+
+
+def _heard(model: Model, teacher: int, cases: Sequence[Case]) -> Heard:
+    lists = [case.lists[teacher] for case in cases]
+    evidence = [own_evidence(nbest, case.utterance.clip.duration) for nbest, case in zip(lists, cases, strict=True)]
+    return list(zip(lists, word_confidences(model.card.calibrator, evidence), strict=True))
+
+
+def _calibrators(
+    evidence: dict[str, list[Evidence]], references: dict[str, list[str]], smoothness: float
+) -> dict[str, Any]:
+    features = np.concatenate([one.word_features for one in evidence["dev"] if one.words])
+    right = {s: word_outcomes(evidence[s], references[s]) for s in SETS}
+    fitted = {method: Calibrator.fit(method, features, np.concatenate(right["dev"]), smoothness) for method in METHODS}
+    return {
+        name: confidence_intervals(word_confidences(calibrator, evidence["test"]), right["test"])
+        for name, calibrator in [("raw", None), *fitted.items()]
+    }

@@ -1,0 +1,47 @@
+"""`prova new`: the fieldwork recipe, set up for one language and one folder of recordings."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from itertools import chain, islice
+from pathlib import Path
+
+from prova.corpus.importers.field import read_field
+from prova.errors import InputError
+from prova.jobs.atomic import write_lines
+from prova.recipe.copy import copy_recipe
+from prova.text.draft import draft_profile
+from prova.text.files import OPENERS, read_lines
+from prova.text.profile import load_profile
+
+SAMPLE_LINES = 20_000  # of each text file
+
+
+def new_recipe(
+    out: Path, language: str, corpus: Path, text: Path | None, tiers: Sequence[str], options: Mapping[str, str | None]
+) -> None:
+    base = load_profile(language)
+    for folder in filter(None, (corpus, text)):
+        if not folder.is_dir():
+            raise InputError(f"{folder} is not a folder; check the path")
+    if out.resolve().is_relative_to(corpus.resolve()):
+        raise InputError(f"{out} is inside {corpus}, so its files would be read as recordings; choose another place")
+    transcripts = [item.text for item in read_field(corpus, tiers) if item.text]
+    if not transcripts:
+        raise InputError(f"{corpus} holds no transcripts; add ELAN files, TextGrids, or a table of paths and sentences")
+    files = [file for suffix in ("", *OPENERS) for file in sorted(text.glob(f"*.txt{suffix}"))] if text else []
+    if text and not files:
+        raise InputError(f"{text} holds no .txt files; add some, or leave out --text")
+    profile = list(draft_profile(base, [*transcripts, *chain(*(islice(read_lines(f), SAMPLE_LINES) for f in files))]))
+    words = [word for tier in tiers for word in ("--text-tier", tier)]
+    words += [word for name, value in options.items() if value for word in (f"--{name}", value)]
+    copy_recipe("fieldwork", out)
+    write_lines(out / "conf" / "language.yaml", profile)
+    write_lines(
+        out / "conf" / "corpus.sh",
+        [
+            "# Where the recordings and the text are, and further options for prova prep.",
+            f"corpus={shlex.quote(str(corpus.absolute()))}",
+            f"text={shlex.quote(str(text.absolute()) if text else '')}",
+            f"prep_options=({shlex.join(words)})",
+        ],
+    )

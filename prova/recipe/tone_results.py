@@ -1,0 +1,89 @@
+"""A tone recipe's RESULTS.md."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from prova.config import ToneRecipe
+from prova.corpus.data import CUTS, Dataset
+from prova.jobs.atomic import write_lines
+from prova.recipe.ablation_results import SETS
+from prova.recipe.tables import difference, heading, p_value, with_interval
+from prova.scoring.score import Score, score_files
+from prova.scoring.statistics import compare
+from prova.settings import read_record
+from prova.text.files import read_lines
+from prova.text.markdown import cell, table
+from prova.tone.systems import ABOUT
+
+SIGNIFICANT = 0.05
+
+
+def write_tone_results(recipe: Path, out: Path, settings: ToneRecipe) -> None:
+    data, exp = recipe / "data", recipe / "exp"
+    corpora = [cuts.parents[1].relative_to(data) for cuts in sorted(data.glob(f"**/train/{CUTS}"))]
+    winners = read_record(exp / "final" / "selection.json", "prova select")["languages"]
+    cards = [read_record(next((exp / name).glob("**/model.json")), "prova train") for name in settings.systems]
+    steps = " or ".join(map(str, sorted({card["origin"]["steps"] for card in cards})))
+    lines = [
+        *heading(),
+        f"Every system took {steps} optimiser steps on the same speech, with the same LMs, weighted on dev.",
+        "WER is scored with marks removed unless a column says otherwise. Intervals are 95%, from a bootstrap over",
+        "utterances; those of differences are paired.",
+        "",
+    ]
+    for corpus in corpora:
+        train = Dataset.load(data / corpus / "train")
+        winner = Path(winners[train.profile.code]["winner"]).name
+        lines += _language(recipe, corpus, train, winner, settings)
+    if (exp / "cross" / "table.md").is_file():
+        lines += ["## Across corpora", "", *read_lines(exp / "cross" / "table.md")]
+    write_lines(out, lines[:-1])
+
+
+def _language(recipe: Path, corpus: Path, train: Dataset, winner: str, settings: ToneRecipe) -> Iterator[str]:
+    def scored(name: str, s: str, drop_marks: bool = True) -> Score:
+        reference = recipe / "data" / corpus / s
+        return score_files(
+            reference, recipe / "exp" / name / "decode" / corpus / s, "strict", str(reference), None, drop_marks
+        )
+
+    scores = {s: {name: scored(name, s) for name in settings.systems} for s in SETS}
+    plain, test = next(iter(settings.systems)), scores["test"]
+    yield from (f"## {cell(train.profile.code)}", "")
+    yield f"Training had {60 * train.hours:.1f} minutes in {len(train.utterances)} utterances."
+    if (scored_data := recipe / "exp" / "tone" / corpus / "tone.json").is_file():
+        record = read_record(scored_data, "prova tone-score")
+        yield (
+            f"Of those, {record['without_pitch']} had no pitch. Their mean capped WER, under models that "
+            f"missed them, was {record['means']['wer']:.2f}, and the mean difficulty {record['means']['hybrid']:.2f}."
+        )
+    marked = test[plain].tones is not None
+    rows = []
+    for name, (backbone, strategy) in settings.systems.items():
+        row = [name, ABOUT[strategy], *(with_interval(scores[s][name]) for s in SETS), test[name].cer.rate]
+        row.append("" if strategy == "plain" else difference(compare(test[f"{backbone}-plain"], test[name])))
+        if marked:
+            whole = scored(name, "test", drop_marks=False)
+            row += [whole.wer.rate, whole.tones.rate if whole.tones else None]
+        rows.append(row)
+    header = ["system", "what it is", "dev WER", "test WER", "test CER", "test WER minus its plain's"]
+    yield from ("", *table(header + ["test WER with marks", "test tone error rate"] * marked, rows))
+    yield f"`exp/plain` is {cell(plain)}, and `exp/final` is {cell(winner)}, the best candidate on dev."
+    if winner != plain:
+        gain, change = compare(test[plain], test[winner]), test[winner].wer.errors / max(1, test[plain].wer.errors) - 1
+        yield (
+            f"On test, final has {abs(change):.1%} {'more' if change > 0 else 'fewer'} word errors: "
+            f"{difference(gain)}, p = {p_value(gain.bootstrap_p)}."
+        )
+    yield from ("", *_against_control(test, settings))
+
+
+def _against_control(test: Mapping[str, Score], settings: ToneRecipe) -> Iterator[str]:
+    for backbone in settings.backbones if {"tone", "control"} <= {*settings.strategies} else ():
+        found = compare(test[f"{backbone}-control"], test[f"{backbone}-tone"])
+        verdict = "beats" if found.difference < 0 and found.bootstrap_p < SIGNIFICANT else "does not beat"
+        yield (
+            f"With {cell(backbone)}, tone {verdict} the constant-gate control on test: "
+            f"{difference(found)}, p = {p_value(found.bootstrap_p)}."
+        )
+        yield ""

@@ -1,0 +1,55 @@
+"""`prova select`: for each language, the model that does best on its dev set."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from prova.corpus.data import Dataset, by_language
+from prova.errors import InputError
+from prova.jobs.atomic import write_json
+from prova.jobs.steps import Step
+from prova.recognition.model import Model, OtherLanguageError, save_models
+from prova.recognition.tune import require_unheard
+from prova.scoring.errors import word_errors
+from prova.settings import FORMAT, read_record
+from prova.text.profile import UNDETERMINED, without_marks
+
+
+def select(names: Sequence[Path], devs: Sequence[Dataset], out: Path, drop_marks: bool) -> dict[str, Any]:
+    """Returns what `selection.json` holds: by language, each candidate's WER and the winner. The first wins a tie."""
+    if out.resolve() in [name.resolve() for name in names]:
+        raise InputError(f"{out} is one of the candidates; choose another output directory")
+    devs = [dev.transcribed("selection") for dev in by_language(devs)]
+    candidates = [_candidates(names, dev) for dev in devs]
+    identities = [{name: (model.fingerprint, model.card) for name, model in some.items()} for some in candidates]
+    step = Step(out, "model", identities, [dev.fingerprint for dev in devs], drop_marks)
+    if not step.up_to_date():
+        languages, winners = {}, []
+        for dev, some in zip(devs, candidates, strict=True):
+            rates = {name: _rate(model, dev, drop_marks) for name, model in some.items()}
+            winner = min(rates, key=rates.__getitem__)
+            languages[dev.profile.code] = {"winner": winner, "dev_wer": rates}
+            winners.append(some[winner].noting(selected=winner))
+        with step.outputs() as stage:
+            save_models(winners, stage)
+            write_json(stage / "selection.json", {"format": FORMAT, "drop_marks": drop_marks, "languages": languages})
+    return read_record(out / "selection.json", "prova select")
+
+
+def _candidates(names: Sequence[Path], dev: Dataset) -> dict[str, Model]:
+    found, code = {}, dev.profile.code
+    for name in names:
+        with suppress(OtherLanguageError):
+            found[str(name)] = model = Model.open(name, None if code == UNDETERMINED else code, dev.profile)
+            require_unheard(model.overlap(dev), name, dev)
+    if not found:
+        raise InputError(f"none of the models is for '{code}', the language of {dev.path}; add one, or leave that out")
+    return found
+
+
+def _rate(model: Model, dev: Dataset, drop_marks: bool) -> float:
+    # A copy is heard, so that one candidate's backbone and LM states are in memory at a time.
+    texts = [nbest.text for nbest in model.noting().recogniser.transcribe(dev.clips, model.card.search)]
+    said, heard = ([without_marks(text) if drop_marks else text for text in side] for side in (dev.texts, texts))
+    return word_errors(said, heard).rate or 0.0

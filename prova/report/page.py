@@ -1,0 +1,116 @@
+"""`prova report`: one HTML page on an experiment, from what its stages left in data/ and exp/."""
+
+import io
+from collections.abc import Mapping, Sequence
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from prova import __version__
+from prova.corpus.data import CUTS, Dataset
+from prova.corpus.licences import RESTRICTED, from_records, terms
+from prova.errors import InputError
+from prova.jobs.atomic import write_lines
+from prova.recipe.confidences import judged_words
+from prova.report.media import data_uri, playable
+from prova.scoring.confidence import ece, nce
+from prova.scoring.score import Score, score_files
+from prova.scoring.statistics import compare, interval
+from prova.scoring.strata import fields_of, strata
+from prova.selftrain.plots import draw_reliability, draw_rounds
+from prova.settings import read_record
+
+ORDER = ("seed", "plain", "final", "oracle")
+WORST = 12
+
+
+def write_report(recipe: Path, out: Path, fields: Sequence[str] = ()) -> None:
+    """Each `exp/<system>/decode/<set>` is scored against `data/<set>`."""
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{out} does not end in .html; name the page to write")
+    exp, decodes = recipe / "exp", dict[str, dict[str, Path]]()
+    systems = sorted(exp.glob("*/decode"), key=lambda path: ((*ORDER, path.parent.name).index(path.parent.name), path))
+    for system in systems:
+        for text in sorted(system.glob("**/text")):
+            if (recipe / "data" / (name := text.parent.relative_to(system)) / "text").is_file():
+                decodes.setdefault(name.as_posix(), {})[system.parent.name] = text.parent
+    if not decodes:
+        raise InputError(f"{recipe} has no exp/SYSTEM/decode/SET/text for a set in data/; run the recipe to its end")
+    environment = Environment(loader=PackageLoader("prova.report", "."), autoescape=True, undefined=StrictUndefined)
+    page = environment.get_template("page.html").render(
+        title=recipe.resolve().name,
+        made=f"prova {__version__}, {date.today()}",
+        data=[Dataset.load(cuts.parent) for cuts in sorted(recipe.glob(f"data/**/{CUTS}"))],
+        home=recipe / "data",
+        sets=[
+            _set(recipe, name, decodes[name], fields) for name in sorted(decodes, key=lambda n: ("test" not in n, n))
+        ],
+        routing=_record(exp / "route" / "route.json"),
+        rounds=(em := _record(exp / "final" / "em.json")) and em | {"picture": _picture(draw_rounds, em["rounds"])},
+        credits=(credits := _credits(exp / "final")),
+        terms=terms(credits),
+    )
+    write_lines(out, [page])
+
+
+def _record(path: Path) -> dict[str, Any] | None:
+    return read_record(path, "the recipe") if path.is_file() else None
+
+
+def _credits(model: Path) -> list[Any]:
+    cards = (
+        read_record(card, "the recipe") for card in (*model.glob("model.json"), *model.glob("language-*/model.json"))
+    )
+    return sorted({credit for card in cards for credit in from_records(card["origin"].get("credits", ()))})
+
+
+def _picture(draw: Any, what: Any) -> str:
+    buffer = io.BytesIO()
+    draw(what, buffer)
+    return data_uri("image/png", buffer.getvalue())
+
+
+def _estimate(score: Score) -> dict[str, Any]:
+    bounds = interval(score) if score.wer.length else None
+    return {"wer": score.wer.rate, "interval": bounds, "words": score.wer.length, "utterances": len(score.words)}
+
+
+def _set(recipe: Path, name: str, decodes: Mapping[str, Path], asked: Sequence[str]) -> dict[str, Any]:
+    data = Dataset.load(recipe / "data" / name)
+    scores = {system: score_files(data.path, folder, "present") for system, folder in decodes.items()}
+    first, main = next(iter(scores)), "final" if "final" in scores else next(iter(scores))
+    rows = [
+        _estimate(score)
+        | {"name": system, "cer": score.cer.rate}
+        | {"test": None if system == first else compare(scores[first], score, comparisons=len(scores) - 1)}
+        for system, score in scores.items()
+    ]
+    found = {"name": name, "systems": rows, "first": first, "main": main, "details": "test" in name or "eval" in name}
+    if not found["details"]:
+        return found
+    shown = list(dict.fromkeys((first, main)))
+    divided = {field: [strata(scores[system], data, field) for system in shown] for field in fields_of(data, asked)}
+    confidences, right = judged_words(data, decodes[main])
+    curves = {f"{main} on {name}, {len(right)} words": ({"confidences in the ctm": confidences}, right)}
+    return found | {
+        "shown": shown,
+        "strata": {
+            f: {value: [_estimate(p[value]) for p in parts] for value in parts[0]} for f, parts in divided.items()
+        },
+        "confidence": right and {"ece": ece(confidences, right), "nce": nce(confidences, right)},
+        "reliability": right and _picture(draw_reliability, curves),
+        "worst": _worst(scores[main], data),
+    }
+
+
+def _worst(score: Score, data: Dataset) -> list[dict[str, Any]]:
+    """Tier D is left out altogether, since a report is made to be passed on."""
+    shown = [u for u in data.utterances if u.id in score.words and u.provenance["tier"] != RESTRICTED]
+    shown.sort(key=lambda u: -score.words[u.id].errors / (score.words[u.id].length + 5))
+    return [
+        {"utterance": u, "counts": score.words[u.id], "pairs": score.alignments[u.id], "audio": playable(u.clip)}
+        for u in shown[:WORST]
+        if score.words[u.id].errors
+    ]

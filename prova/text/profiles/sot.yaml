@@ -1,0 +1,4 @@
+# Sesotho.
+code: sot
+aliases: [st]
+family: Sotho-Tswana

@@ -1,0 +1,4 @@
+# Setswana.
+code: tsn
+aliases: [tn]
+family: Sotho-Tswana

@@ -1,0 +1,3 @@
+# Xitsonga.
+code: tso
+aliases: [ts]

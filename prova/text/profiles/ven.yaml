@@ -1,0 +1,3 @@
+# Tshivenda, whose marks below and above a letter make other letters.
+code: ven
+aliases: [ve]

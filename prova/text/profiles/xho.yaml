@@ -1,0 +1,4 @@
+# isiXhosa.
+code: xho
+aliases: [xh]
+family: Nguni

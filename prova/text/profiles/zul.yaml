@@ -1,0 +1,4 @@
+# isiZulu.
+code: zul
+aliases: [zu]
+family: Nguni

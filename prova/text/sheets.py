@@ -1,0 +1,70 @@
+"""Spreadsheets, in which text stays text and is never taken for a formula."""
+
+import csv
+import re
+import warnings
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from prova.errors import InputError, first_line
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+GUARD = "'"  # spreadsheet programs take a cell that starts with it as text
+CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+
+
+def read_workbook(path: Path) -> dict[str, list[list[str]]]:
+    """Each sheet's rows, with every cell as the text that it shows."""
+    from openpyxl import load_workbook
+
+    try:
+        with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
+            sheets = load_workbook(file, read_only=True, data_only=True).worksheets
+            return {sheet.title: [list(map(_shown, row)) for row in sheet.values] for sheet in sheets}
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist; check the path") from None
+    except Exception as error:  # the zip, XML and cell parsers each fail in their own way
+        raise InputError(f"cannot read {path} as a workbook ({first_line(error)}); save it again as .xlsx") from None
+
+
+def _shown(value: object) -> str:
+    return "" if value is None else str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]], link: str | None = None) -> None:
+    """By the suffix, .xlsx, .csv or .tsv. In a workbook the cells of the column `link` open the files they name."""
+    if path.suffix == ".xlsx":
+        _write_workbook(path, header, rows, link)
+        return
+    tabs = path.suffix == ".tsv"
+    with path.open("w", encoding="utf-8" if tabs else "utf-8-sig", newline="") as file:  # Excel needs the BOM
+        writer = csv.writer(file, delimiter="\t" if tabs else ",", lineterminator="\n")
+        for row in (header, *rows):
+            writer.writerow(GUARD + c if isinstance(c, str) and c.startswith(FORMULA_STARTS) else c for c in row)
+
+
+def unguarded(cell: str) -> str:
+    """A cell as it was before `write_sheet` guarded it."""
+    return cell[1:] if cell.startswith(GUARD) and cell[1:].startswith(FORMULA_STARTS) else cell
+
+
+def _write_workbook(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]], link: str | None) -> None:
+    from openpyxl import Workbook
+    from openpyxl.styles import Alignment, Font
+    from openpyxl.utils import get_column_letter
+
+    book = Workbook()
+    sheet, table = book.worksheets[0], [header, *rows]
+    for r, row in enumerate(table, 1):
+        for c, value in enumerate(row, 1):
+            cell = sheet.cell(r, c, value if isinstance(value, int | float) else CONTROL.sub(" ", str(value)))
+            if isinstance(value, str):  # the format keeps what a person types there as text too
+                cell.data_type, cell.number_format = "s", "@"
+            if r > 1 and header[c - 1] == link:
+                cell.hyperlink, cell.font = str(value), Font(underline="single", color="0563C1")
+            cell.alignment = Alignment(wrap_text=True, vertical="top")
+    for c, column in enumerate(zip(*table, strict=True), 1):
+        sheet.cell(1, c).font = Font(bold=True)
+        sheet.column_dimensions[get_column_letter(c)].width = min(70, 3 + max(len(str(value)) for value in column))
+    sheet.freeze_panes = "A2"
+    book.save(path)

@@ -1,0 +1,111 @@
+"""`prova tone-score`: each utterance's tonal features and difficulty."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from prova.confidence.fitting import CalibrationSettings
+from prova.corpus.data import Dataset, Utterance, write_data
+from prova.errors import InputError
+from prova.jobs.atomic import write_json
+from prova.jobs.progress import say, track
+from prova.jobs.steps import Step, digest
+from prova.models.settings import ModelSettings, ToneSettings
+from prova.models.tone import FEATURES, ToneStatistics, f0_of, tonal_features
+from prova.recognition.model import Model
+from prova.scoring.errors import word_errors
+from prova.search.hypotheses import SearchSettings
+from prova.settings import FORMAT, read_record
+from prova.text.sheets import write_sheet
+from prova.tone.plots import draw_scores
+from prova.training.curriculum import difficulties, ranks
+from prova.training.settings import TrainSettings
+from prova.training.train import train
+
+FOLDS = 2
+QUINTILES = 5
+
+
+def cross_fitted(data: Dataset, dev: Dataset, out: Path, model: ModelSettings, settings: TrainSettings) -> list[Model]:
+    """Models that have each missed a share of `data`. Readings of one sentence are missed together."""
+    sentences = sorted({text for text in data.texts if text}, key=digest)
+    if len(sentences) < FOLDS:
+        raise InputError(f"{data.path} has too few sentences to train on some and score the rest; pass --model")
+    folds = {text: number % FOLDS for number, text in enumerate(sentences)}
+    plain = (
+        model.model_copy(update={"tone": ToneSettings()}),
+        settings.model_copy(update={"curriculum": None}),
+        SearchSettings(greedy=True),
+        CalibrationSettings(),
+    )
+    for fold in range(FOLDS):
+        rest = [u for u in data.utterances if u.text and folds[u.text] != fold]
+        train([replace(data, utterances=rest)], [dev], out / "folds" / str(fold), (), *plain)
+    return [Model.open(out / "folds" / str(fold)) for fold in range(FOLDS)]
+
+
+def tone_score(data: Dataset, models: Sequence[Model], out: Path) -> dict[str, Any]:
+    """Writes the transcribed utterances with their scores. Returns what `tone.json` holds."""
+    if out.resolve() == data.path.resolve():
+        raise InputError(f"writing {out} would overwrite the source; choose another output directory")
+    utterances = [utterance for utterance in data.utterances if utterance.text]
+    if not utterances:
+        raise InputError(f"{data.path} holds no transcripts; a difficulty needs them, and prova em ranks a pool itself")
+    step = Step(out, "tone", data.fingerprint, [u.cut for u in utterances], [model.fingerprint for model in models])
+    if step.up_to_date():
+        say(f"{out} is up to date")
+        return read_record(out / "tone.json", "prova tone-score")
+    rates = _unheard_rates(utterances, models, data.path)
+    features = [tonal_features(f0_of(u.clip)) for u in track(utterances, len(utterances), "tracking pitch")]
+    statistics = ToneStatistics.fit(features)
+    rows: list[dict[str, Any]] = [
+        difficulties(rate, statistics.z_scores(own))
+        | dict(zip(FEATURES, [None] * len(FEATURES) if own is None else own.tolist(), strict=True))
+        for rate, own in zip(rates, features, strict=True)
+    ]
+    ids = [utterance.id for utterance in utterances]
+    for row, rank in zip(rows, ranks(ids, [row["hybrid"] for row in rows]), strict=True):
+        row |= {name: round(value, 6) for name, value in row.items() if value is not None}
+        row["quintile"] = 1 + int(QUINTILES * rank + 1e-9)
+    record = {
+        "format": FORMAT,
+        "data": str(data.path),
+        "models": [model.name for model in models],
+        "statistics": statistics.model_dump(),
+        "utterances": len(rows),
+        "without_pitch": sum(own is None for own in features),
+        "means": {name: float(np.mean([row[name] for row in rows])) for name in ("wer", "tonal", "hybrid")},
+    }
+    with step.outputs() as stage:
+        cuts = [u.annotated(u.text, tone=row) for u, row in zip(utterances, rows, strict=True)]
+        write_data(stage, cuts, data.profile, kind="tone-score", source=str(data.path))
+        write_sheet(
+            stage / "scores.tsv", ["id", *rows[0]], ([key, *row.values()] for key, row in zip(ids, rows, strict=True))
+        )
+        write_json(stage / "tone.json", record)
+        draw_scores(utterances, rows, stage / "scores.png")
+    return record
+
+
+def _unheard_rates(utterances: Sequence[Utterance], models: Sequence[Model], where: Path) -> list[float]:
+    """Each utterance's WER under the first model that has not trained on it.
+
+    The search is greedy, since an LM made for training has usually memorised these very sentences.
+    """
+    judges = [next((m for m in models if u.clip.fingerprint() not in m.heard), None) for u in utterances]
+    if heard := [u.id for u, judge in zip(utterances, judges, strict=True) if judge is None]:
+        raise InputError(
+            f"{where}: {len(heard)} utterances (first: {heard[0]}) are in the training data of {models[0].name}; "
+            "leave out --model and pass --dev, and models will be trained that have each missed half of them"
+        )
+    rates = {}
+    for model in models:
+        own = [u for u, judge in zip(utterances, judges, strict=True) if judge is model]
+        lists = model.recogniser.transcribe([u.clip for u in own], model.card.search.changed(greedy=True))
+        for utterance, nbest in track(zip(own, lists, strict=True), len(own), f"transcribing with {model.name}"):
+            reference = model.card.language.normalise(utterance.text or "")
+            rates[utterance.id] = (word_errors([reference], [nbest.text]).rate or 0.0) / 100
+    return [rates[utterance.id] for utterance in utterances]

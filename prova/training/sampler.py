@@ -1,0 +1,90 @@
+"""The order in which the loop visits examples. It depends only on the seed and the epoch, so a run can resume."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from prova.training.curriculum import admitted_share
+from prova.training.examples import Example
+from prova.training.settings import TrainSettings
+
+
+@dataclass(frozen=True)
+class Visit:
+    example: Example
+    text: str
+    speed: float
+
+    @property
+    def seconds(self) -> float:
+        return self.example.clip.duration / self.speed
+
+
+@dataclass(frozen=True)
+class Update:
+    """One optimiser step."""
+
+    done: float  # the share of the run that is behind, at its middle
+    batches: list[list[Visit]]
+
+
+def plan_epoch(examples: Sequence[Example], settings: TrainSettings, epoch: int, taken: int = 0) -> list[Update]:
+    """The steps of an epoch that starts after `taken` steps; none once the run is over.
+
+    A curriculum changes which examples fill the steps, never how many steps there are.
+    """
+    if not settings.steps and epoch >= settings.epochs:
+        return []
+    whole = shuffled_batches(examples, settings, random.Random(f"{settings.seed}-{epoch}"))
+    steps = [whole[n : n + settings.accumulate] for n in range(0, len(whole), settings.accumulate)]
+    if settings.steps:
+        steps = steps[: settings.steps - taken]
+    easier: dict[float, Iterator[list[Visit]]] = {}
+    updates = []
+    for number, batches in enumerate(steps):
+        if settings.steps:
+            done = (taken + number + 0.5) / settings.steps
+        else:
+            done = (epoch + (number + 0.5) / len(steps)) / settings.epochs
+        if settings.curriculum and (share := admitted_share(done)) < 1:
+            stream = easier.setdefault(share, _endless(examples, share, settings, epoch))
+            batches = [next(stream) for _ in batches]
+        updates.append(Update(done, batches))
+    return updates
+
+
+def _endless(examples: Sequence[Example], share: float, settings: TrainSettings, epoch: int) -> Iterator[list[Visit]]:
+    draw = random.Random(f"{settings.seed}-{epoch}-{share}")
+    pool = [example for example in examples if example.rank < share] or examples
+    while True:
+        yield from shuffled_batches(pool, settings, draw)
+
+
+def shuffled_batches(examples: Sequence[Example], settings: TrainSettings, draw: random.Random) -> list[list[Visit]]:
+    """One pass, in batches of similar length."""
+    visits = [
+        Visit(e, draw.choices(e.texts, e.probabilities)[0], draw.choice(e.speeds))
+        for e in _balanced(examples, settings.balance, draw)
+    ]
+    visits.sort(key=lambda visit: visit.seconds * draw.uniform(0.95, 1.05))
+    batches: list[list[Visit]] = [[]]
+    for visit in visits:
+        if len(batches[-1]) >= settings.batch_size or len(batches[-1]) * visit.seconds >= settings.batch_seconds:
+            batches.append([])
+        batches[-1].append(visit)
+    draw.shuffle(batches)
+    return batches
+
+
+def _balanced(examples: Sequence[Example], balance: float, draw: random.Random) -> list[Example]:
+    """With the smaller languages repeated; at a `balance` of 1, until each lasts as long as the largest."""
+    languages = defaultdict(list)
+    for example in examples:
+        languages[example.language].append(example)
+    seconds = {language: sum(e.clip.duration for e in own) for language, own in languages.items()}
+    chosen = []
+    for language, own in languages.items():
+        times, rest = divmod(round(len(own) * (max(seconds.values()) / seconds[language]) ** balance), len(own))
+        chosen += own * times + draw.sample(own, rest)
+    return chosen

@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# If the config has an `ablate` section, run the ablations and other random seeds, and add them to RESULTS.md.
+# shellcheck source=recipes/utils/stage.sh
+. "$(dirname "$0")/../utils/stage.sh"
+
+runs=$(prova recipe list ablations "$conf" | wc -l)
+if ((runs == 0)); then exit 0; fi
+job=(bash "$(dirname "$0")/ablation.sh" --conf "$conf" --job JOB)
+
+prova recipe sample "$conf" data/pool exp/ablation/pool
+$cuda_cmd JOB=1:"$(prova recipe list ablation-teachers "$conf" | wc -l)" exp/log/ablation.teach.JOB.log "${job[@]}" --part teach
+$cuda_cmd JOB=1:"$runs" exp/log/ablation.JOB.log "${job[@]}" --part em
+$train_cmd exp/log/combine.log prova recipe combine "$conf" .
+prova recipe results . RESULTS.md --config "$conf"

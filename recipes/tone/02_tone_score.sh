@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# If any system has a curriculum, score each training utterance with models that have not heard it.
+# shellcheck source=recipes/utils/stage.sh
+. "$(dirname "$0")/../utils/stage.sh"
+
+systems=$(prova recipe list systems "$conf")
+grep -qE -- '-(curriculum|both)$' <<<"$systems" || exit 0
+for corpus in "${corpora[@]}"; do
+  $cuda_cmd "exp/log$corpus/tone-score.log" prova tone-score "data$corpus/train" "exp/tone$corpus" \
+    --dev "data$corpus/dev" --config "$conf" --system "${systems%%$'\n'*}"
+done

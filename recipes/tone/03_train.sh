@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# Train each system on all the corpora together, and decode dev.
+# shellcheck source=recipes/utils/stage.sh
+. "$(dirname "$0")/../utils/stage.sh"
+
+$cuda_cmd --max-jobs-run "$nj" JOB=1:"$(prova recipe list systems "$conf" | wc -l)" exp/log/train.JOB.log \
+  bash "$(dirname "$0")/system.sh" --conf "$conf" --job JOB --part train

@@ -1,0 +1,10 @@
+#!/usr/bin/env bash
+# Leave exp/plain, and exp/final with each language's best candidate on dev.
+# shellcheck source=recipes/utils/stage.sh
+. "$(dirname "$0")/../utils/stage.sh"
+
+options=(--drop-marks)
+for corpus in "${corpora[@]}"; do options+=(--dev "data$corpus/dev"); done
+mapfile -t candidates < <(prova recipe list candidates "$conf")
+$decode_cmd exp/log/select.plain.log prova select "exp/${candidates[0]}" exp/plain "${options[@]}"
+$decode_cmd exp/log/select.final.log prova select "${candidates[@]/#/exp/}" exp/final "${options[@]}"

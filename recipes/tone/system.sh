@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# One system's job. Options: --conf YAML, --job N, --part train (which also decodes dev) or test.
+job=1
+part=train
+# shellcheck source=recipes/utils/stage.sh
+. "$(dirname "$0")/../utils/stage.sh"
+
+name=$(prova recipe list systems "$conf" | sed -n "${job}p")
+set="test"
+if [[ $part == train ]]; then
+  set=dev
+  options=()
+  for corpus in "${corpora[@]}"; do
+    lm_options "exp/lm$corpus"
+    if [[ $name == *-curriculum || $name == *-both ]]; then data=exp/tone$corpus; else data=data$corpus/train; fi
+    options+=("$data" --dev "data$corpus/dev" "${lms[@]}")
+  done
+  prova train "${options[@]}" "exp/$name" --config "$conf" --system "$name"
+fi
+for corpus in "${corpora[@]}"; do prova decode "exp/$name" "data$corpus/$set" "exp/$name/decode$corpus/$set"; done

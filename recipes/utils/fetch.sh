@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Usage: fetch.sh DIR URL COMMIT. Prints DIR, or if that is empty the path of a clone under downloads/.
+set -euo pipefail
+if [[ -n $1 ]]; then exec echo "$1"; fi
+clone=$PWD/downloads/$(basename "$2")
+if [[ ! -d $clone ]]; then
+  git clone "$2" "$clone" >&2 || {
+    echo "could not clone $2; get a copy and pass it with --corpus" >&2
+    exit 1
+  }
+fi
+git -C "$clone" checkout --quiet "$3"
+echo "$clone"

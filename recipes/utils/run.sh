@@ -1,0 +1,19 @@
+# shellcheck shell=bash
+# The body of a recipe's run.sh, which sets `method` and may set `default_conf` first.
+# shellcheck disable=SC2154
+stage=0
+stop_stage=100
+nj=2
+conf=${default_conf:-conf/cpu.yaml}
+corpus=
+text=
+# shellcheck source=recipes/utils/parse_options.sh
+. "$PROVA_RECIPES/utils/parse_options.sh"
+# shellcheck source=recipes/utils/stages.sh
+. "$PROVA_RECIPES/utils/stages.sh"
+
+corpus=$(absolute "$corpus")
+text=$(absolute "$text")
+enter_recipe
+run_stage 0 prepare local/prepare.sh "$corpus" "$text"
+run_stages "$method"
