@@ -101,7 +101,12 @@ def load_config(path: Path | None, changes: Sequence[str] = (), teacher: str | N
     if config.tone:
         for name, (backbone, strategy) in config.tone.systems.items():
             changed[name] = _merged(config.tone.backbones[backbone].model_dump(include=sections), changes_for(strategy))
-    variants = {name: Config.parse(_merged(values, own), f"{source}, {name}") for name, own in changed.items()}
+    variants = {
+        name: Config.parse(
+            _merged(values, own), f"{source}, {'teacher' if name in config.teachers else 'system'} {name}"
+        )
+        for name, own in changed.items()
+    }
     if teacher not in (None, "seed", *variants):
         raise InputError(
             f"{source} has no teacher or system '{teacher}'; choose from: {', '.join(['seed', *variants])}"

@@ -4,10 +4,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from support import DEMO, tiny_checkpoints, write
+from support import DEMO, WHISPER, tiny_checkpoints, write
 
 from prova.cli import main
+from prova.config import load_config
+from prova.corpus.data import Dataset
 from prova.corpus.prep import prepare
+from prova.lm.build import LmOptions, build_lm
+from prova.lm.query import LanguageModel
+from prova.recognition.model import Model
+from prova.recognition.teach import teach
+from prova.selftrain.calibrate import calibrate
+from prova.selftrain.route import route
+from prova.training.train import train
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -93,3 +102,37 @@ def few(tmp_path_factory):
 def tiny(tmp_path_factory):
     """Folders of tiny random checkpoints, by family. They test plumbing, not recognition."""
     return tiny_checkpoints(tmp_path_factory.mktemp("checkpoints"))
+
+
+@pytest.fixture(scope="session")
+def exp(demo, tmp_path_factory):
+    """A weak seed and a second teacher, calibrated and routed."""
+    exp = tmp_path_factory.mktemp("exp")
+    file = write(
+        exp / "conf.yaml",
+        f"model: {{backbone: {WHISPER}}}",
+        "train: {epochs: 12, batch_seconds: 8, speeds: [1.0], channel_mask: 0.2, time_mask: 0.1}",
+        "search: {beam: 8, nbest: 8}",
+        "teachers: {other: {model: {layers: [3]}, train: {seed: 1}}}",
+        "em: {rounds: 2, epochs: 2}",
+    )
+    sets = {name: Dataset.load(demo / name) for name in ("train", "dev", "pool")}
+    build_lm([DEMO / "text" / "sentences.txt"], exp / "lm", sets["dev"].profile, LmOptions("char", 3))
+    for name in ("seed", "other"):
+        c = load_config(file, teacher=name)
+        train(
+            [sets["train"]],
+            [sets["dev"]],
+            exp / name,
+            [LanguageModel(exp / "lm")],
+            c.model,
+            c.train,
+            c.search,
+            c.calibrate,
+        )
+        for kind in ("dev", "pool"):
+            teach(Model.open(exp / name), sets[kind], exp / f"{name}-{kind}")
+    on_pool = [exp / "seed-pool", exp / "other-pool"]
+    calibrate(sets["dev"], [exp / "seed-dev", exp / "other-dev"], exp / "calibrate", c.calibrate, c.route, on_pool)
+    route(exp / "calibrate", sets["pool"], on_pool[::-1], exp / "route")
+    return exp

@@ -43,6 +43,27 @@ def write_audio(path, samples, rate=16_000, codec=None):
     return path
 
 
+def write_parquet(path, rows):
+    """As the Hub stores audio: each row's `audio` file becomes its bytes and name."""
+    import pyarrow.parquet
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    packed = [row | {"audio": {"bytes": row["audio"].read_bytes(), "path": row["audio"].name}} for row in rows]
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(packed), path, row_group_size=2)
+    return path
+
+
+def write_nchlt(home, code, splits):
+    for number, (split, utterances) in enumerate(splits.items()):
+        speaker, recordings = f"00{number}", []
+        for n, utterance in enumerate(utterances):
+            name = f"audio/{speaker}/nchlt_{code}_{speaker}f_{n:04d}.wav"
+            write_audio(home / name, utterance.clip.load())
+            recordings.append(f'<recording audio="nchlt_{code}/{name}"><orth>[s] {utterance.text}</orth></recording>')
+        lines = [f'<corpus name="nchlt_{code}"><speaker id="{speaker}" gender="female">', *recordings]
+        write(home / "transcriptions" / f"nchlt_{code}.{split}.xml", *lines, "</speaker></corpus>")
+
+
 def nbest(scores):
     """A list from {text: score}, best first."""
     words = tuple(Word(0.3 * n, 0.3 * n + 0.25, -0.5) for n in range(len(next(iter(scores)).split())))

@@ -9,6 +9,7 @@ import pytest
 from support import ROOT, write
 
 from prova.config import load_config
+from prova.recipe.ablations import ablation_runs
 
 
 def run(*command, **options):
@@ -43,7 +44,24 @@ def test_every_shipped_config_is_valid_and_the_gpu_one_has_the_methods_teachers(
     gpu = configs["malagasy", "gpu"]
     assert gpu.teachers["whisper"].model["backbone"] == "openai/whisper-large-v3"
     assert (gpu.teachers["mms"].checkpoint, gpu.model.backbone) == ("facebook/mms-1b-all", "facebook/w2v-bert-2.0")
-    assert all(len(config.teachers) == 2 for config in configs.values())
+    assert all(len(config.teachers) == 2 or config.tone for config in configs.values())
+    assert len(configs["swivuriso", "gpu"].tone.systems) == 12
+    malagasy = configs["malagasy", "cpu"].model_copy(update={"ablate": None})
+    assert configs["kinyarwanda_selftrain", "cpu"] == malagasy
+
+
+def test_each_ablation_changes_what_it_names():
+    path = ROOT / "egs" / "malagasy" / "conf" / "cpu.yaml"
+    runs = {run.name: run for run in ablation_runs(load_config(path))}
+    settings = {name: load_config(path, run.changes) for name, run in runs.items()}
+    on = {name: "".join(c[1] for c in ("c1", "c2", "c3", "c4") if getattr(s.em, c)) for name, s in settings.items()}
+    assert [on[name] for name in ("final", "no-c1", "no-c4", "no-constraints")] == ["1234", "234", "123", ""]
+    assert [len(runs[name].teachers) for name in ("teachers-1", "teachers-2", "final")] == [1, 2, 3]
+    assert (settings["plain-2"].train.seed, settings["plain-2"].em.labels, runs["plain-2"].teachers) == (
+        2,
+        "own",
+        ("seed-2",),
+    )
 
 
 def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):

@@ -4,57 +4,27 @@ import json
 import random
 import shutil
 
+import jiwer
 import lhotse
 import numpy as np
 import pytest
-from support import DEMO, WHISPER, nbest, write
+from support import nbest
 
-from prova.config import load_config
 from prova.corpus.data import Dataset
-from prova.lm.build import LmOptions, build_lm
 from prova.lm.query import LanguageModel
+from prova.recipe.rover import VOTINGS, rover, rover_command
 from prova.recognition.model import Model
-from prova.recognition.teach import teach
 from prova.search.consensus import Pooling
 from prova.search.lattices import Lattices, write_part
-from prova.selftrain.calibrate import calibrate
+from prova.selftrain.committee import Committee, open_teacher, with_committee
 from prova.selftrain.constraints import Plausibility, confidence_floor
-from prova.selftrain.em import stopping_reason
+from prova.selftrain.em import best_round, stopping_reason
 from prova.selftrain.estep import EStep, best_texts
 from prova.selftrain.judge import Verdict
-from prova.selftrain.panel import Case
-from prova.selftrain.route import route
+from prova.selftrain.panel import Case, Panel
 from prova.selftrain.router import DISCARD, OUTCOMES, RESERVE, TRAIN
 from prova.selftrain.settings import EmSettings
 from prova.text.files import read_lines, read_table, write_table
-from prova.training.train import train
-
-
-@pytest.fixture(scope="module")
-def exp(demo, tmp_path_factory):
-    """A weak seed and a second teacher, calibrated and routed."""
-    exp = tmp_path_factory.mktemp("exp")
-    file = write(
-        exp / "conf.yaml",
-        f"model: {{backbone: {WHISPER}}}",
-        "train: {epochs: 12, batch_seconds: 8, speeds: [1.0], channel_mask: 0.2, time_mask: 0.1}",
-        "search: {beam: 8, nbest: 8}",
-        "teachers: {other: {model: {layers: [3]}, train: {seed: 1}}}",
-        "em: {rounds: 2, epochs: 2}",
-    )
-    sets = {name: Dataset.load(demo / name) for name in ("train", "dev", "pool")}
-    build_lm([DEMO / "text" / "sentences.txt"], exp / "lm", sets["dev"].profile, LmOptions("char", 3))
-    for name in ("seed", "other"):
-        c = load_config(file, teacher=name)
-        train(
-            sets["train"], sets["dev"], exp / name, [LanguageModel(exp / "lm")], c.model, c.train, c.search, c.calibrate
-        )
-        for kind in ("dev", "pool"):
-            teach(Model.open(exp / name), sets[kind], exp / f"{name}-{kind}")
-    on_pool = [exp / "seed-pool", exp / "other-pool"]
-    calibrate(sets["dev"], [exp / "seed-dev", exp / "other-dev"], exp / "calibrate", c.calibrate, c.route, on_pool)
-    route(exp / "calibrate", sets["pool"], on_pool[::-1], exp / "route")
-    return exp
 
 
 def em(prova, exp, demo, pool, out, *changes):
@@ -124,7 +94,7 @@ def test_em_beats_the_seed_skips_discards_and_resumes(prova, exp, demo, tmp_path
     record, log = em(prova, exp, demo, tmp_path / "route", tmp_path / "final")
     seed, one, two = record["rounds"]
     assert one == first["rounds"][1] and log.count("epoch 1/2") == 1
-    assert record["rounds"][record["best_round"]]["dev_wer"] == min(one["dev_wer"], two["dev_wer"]) < seed["dev_wer"]
+    assert (kept := record["rounds"][record["best_round"]]["dev_wer"]) < seed["dev_wer"]
     assert one["rerouted"] > 0 and two["drift"] > 0 and "KL drift" in log
     for number in "12":
         labels = list(map(json.loads, read_lines(tmp_path / "final" / "rounds" / number / "labels.jsonl.gz")))
@@ -133,7 +103,7 @@ def test_em_beats_the_seed_skips_discards_and_resumes(prova, exp, demo, tmp_path
         )
     prova("decode", tmp_path / "final", demo / "dev", tmp_path / "dev")
     scored = json.loads(prova("score", demo / "dev", tmp_path / "dev", "--json").out)
-    assert scored["wer"]["rate"] == pytest.approx(min(one["dev_wer"], two["dev_wer"]))
+    assert scored["wer"]["rate"] == pytest.approx(kept)
 
 
 def test_useless_teachers_are_called_so_and_the_seed_comes_back(prova, exp, demo, tmp_path):
@@ -213,3 +183,47 @@ def test_the_best_ways_through_a_network_are_kept():
 def test_both_stopping_rules_apply_from_the_third_round(losses, step, reason):
     found = stopping_reason([{"dev_loss": loss, "step": step} for loss in losses], EmSettings(rounds=6))
     assert found is None if reason is None else reason in found
+
+
+def test_rescoring_adds_the_models_scores_and_spells_better_than_the_seed(exp, demo):
+    panel, seed = Panel(Dataset.load(demo / "dev"), [exp / "seed-dev", exp / "other-dev"]), Model.open(exp / "seed")
+    cases, teachers = panel.cases(), list(map(open_teacher, panel.lattices))
+    committee = Committee.tuned(seed, teachers, cases)
+    lists = [case.lists[-1] for case in with_committee(cases, committee, 2, 0)]
+    for case, found in zip(cases[:5], lists, strict=False):
+        frames = [model.recogniser.listen([case.utterance.clip])[0][0] for model in committee.members]
+
+        def score(text, frames=frames):
+            pairs = zip(committee.members, frames, committee.weights, strict=True)
+            acoustic = sum(w * model.recogniser.searcher.score(f, [text], None)[0].acoustic for model, f, w in pairs)
+            return acoustic + committee.lm_scale * seed.recogniser.fusion.score(text, seed.card.search.weights)
+
+        assert found.hypotheses[0].score == pytest.approx(score(found.text)) and len(found.words) == len(
+            found.text.split()
+        )
+        assert all(score(h.text) <= score(found.text) + 1e-6 for own in case.lists for h in own.hypotheses[:1])
+    sides = (lists, [case.lists[0] for case in cases])
+    ours, alone = (jiwer.cer(panel.data.texts, [one.text for one in side]) for side in sides)
+    assert ours < alone
+    assert Committee.tuned(seed, [seed, None], cases) is None
+
+
+def test_a_teacher_that_has_changed_since_it_taught_does_not_rescore(prova, exp, demo, tmp_path, capfd):
+    shutil.copytree(exp / "other", tmp_path / "teacher")
+    prova("teach", tmp_path / "teacher", demo / "dev", tmp_path / "lattices")
+    assert open_teacher(Lattices(tmp_path / "lattices"))
+    shutil.copytree(exp / "seed", tmp_path / "teacher", dirs_exist_ok=True)
+    assert open_teacher(Lattices(tmp_path / "lattices")) is None and "only lends its lists" in capfd.readouterr().err
+
+
+def test_rover_votes_word_by_word_and_takes_any_word():
+    if not rover_command():
+        pytest.skip("SCTK is not installed")
+    texts = [("a @ c", "", "x"), ("a @ d", "", ""), ("b (e) d", "y", "x")]
+    systems = [[(nbest({text: 0}), np.full(len(text.split()), 0.5)) for text in some] for some in texts]
+    assert rover(systems, VOTINGS[0]) == ["a @ d", "", "x"]
+
+
+@pytest.mark.parametrize(("rates", "best"), [([30, 20, 20.3, 25], 2), ([30, 20, 21, 25], 1), ([20, 20.1, 20.2, 30], 0)])
+def test_the_loss_settles_a_near_tie_but_never_against_the_seed(rates, best):
+    assert best_round([{"dev_wer": rate, "dev_loss": -number} for number, rate in enumerate(rates)]) == best

@@ -97,8 +97,9 @@ def test_more_shards_than_utterances_give_the_unsharded_lattices(prova, tiny, au
     assert [path.name for path in (tmp_path / "shards").glob("*.pt.gz")] == ["00000.pt.gz"]
 
 
-def test_decode_gives_a_line_an_input_and_times_within_the_recording(prova, tiny, audio, tmp_path):
-    write_audio(audio / "minute.wav", np.tile(np.concatenate([chirp(9), np.zeros(16_000)]), 7))
+def test_decode_gives_a_line_an_input_and_times_within_the_recording(prova, tiny, few, audio, tmp_path):
+    speech = np.concatenate([clip.load() for clip in Dataset.load(few / "train").clips])
+    write_audio(audio / "minute.wav", np.resize(speech, 70 * 16_000))
     write(tmp_path / "out" / "notes", "mine")
     prova("decode", tiny["wav2vec2"], audio, tmp_path / "out", "--beam", 4, "--nbest", 2)
     texts = read_table(tmp_path / "out" / "text")

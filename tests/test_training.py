@@ -22,9 +22,9 @@ from prova.models.features import FrozenEncoder
 from prova.models.settings import ModelSettings
 from prova.recognition.model import Model
 from prova.search.recogniser import encode
-from prova.text.units import Units
 from prova.training import loop
-from prova.training.examples import Example, gold_examples, plan_epoch
+from prova.training.examples import Example, gold_examples
+from prova.training.sampler import plan_epoch
 from prova.training.settings import TrainSettings
 from prova.training.train import new_network
 
@@ -37,7 +37,7 @@ def data(few):
 
 
 def network_on(backbone, data, **settings):
-    return new_network(ModelSettings(backbone=str(backbone), **settings), Units.from_texts(data.texts), data.profile, 0)
+    return new_network(ModelSettings(backbone=str(backbone), **settings), [data], 0)
 
 
 @pytest.mark.parametrize("family", ["w2v-bert", "wav2vec2", "mms", "whisper"])
@@ -62,7 +62,7 @@ def test_padding_and_the_cut_do_not_change_the_output(tiny, data, fp32, family):
     lora.head.load_state_dict(frozen.head.state_dict())
     short = replace(data.clips[0], duration=1.0)
     alone = encode(frozen, [short])[0].ctc[0]
-    together = lora(lora.frozen.get([(short, 1.0), (data.clips[1], 1.0)])).ctc[0, : len(alone)]
+    together = lora(lora.inputs([(short, 1.0), (data.clips[1], 1.0)])).ctc[0, : len(alone)]
     assert torch.allclose(alone, together, atol=1e-2)
 
 
@@ -164,7 +164,7 @@ def test_texts_are_drawn_by_their_weights_into_batches_of_like_length(data):
         Example(str(n), replace(data.clips[0], duration=draw.uniform(1, 20)), ("a", "b"), (0.8, 0.2))
         for n in range(2000)
     ]
-    batches = plan_epoch(examples, TrainSettings(), 0)
+    batches = [update.batches[0] for update in plan_epoch(examples, TrainSettings(), 0)]
     assert sorted(v.example.id for batch in batches for v in batch) == sorted(example.id for example in examples)
     assert Counter(v.text for batch in batches for v in batch)["a"] == pytest.approx(1600, abs=60)
     assert all(max(v.seconds for v in batch) < 1.25 * min(v.seconds for v in batch) for batch in batches)

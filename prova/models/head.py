@@ -1,5 +1,6 @@
 """The CTC head."""
 
+import math
 from typing import cast
 
 import torch
@@ -7,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from prova.models.settings import HeadSettings
+from prova.text.units import BLANK
 
 
 class _Block(nn.Module):
@@ -42,6 +44,8 @@ class CtcHead(nn.Module):
         self.blocks = nn.ModuleList(_Block(settings) for _ in range(settings.blocks))
         self.norm = nn.LayerNorm(settings.width)
         self.output = nn.Linear(settings.width, units)
+        # Most frames are blank. From an even start a common letter can take the blank's place, and never give it up.
+        self.output.bias.data[BLANK] = math.log(units) + 1
 
     def forward(self, features: Tensor, valid: Tensor) -> Tensor:
         """[batch, frames, inputs] to log-probabilities [batch, frames, units]. Padding changes nothing."""

@@ -32,6 +32,7 @@ from prova.training.settings import TrainSettings
 from prova.training.train import fit
 
 Row = dict[str, Any]
+TIE = 0.02  # WERs closer than this share are less than chance apart on a dev set of minutes; its loss is steadier
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class SelfTraining:
             say(round_line(rows[-1]))
             stopped = stopping_reason(rows, settings)
 
-        best = min(range(len(rows)), key=lambda number: (rows[number]["dev_wer"], rows[number]["dev_loss"]))
+        best = best_round(rows)
         say(f"stopped after {len(rows) - 1} rounds: {stopped}")
         say(f"keeping round {best}" if best else "self-training did not improve on the seed, so the seed is kept")
         record = {
@@ -201,6 +202,12 @@ def _difficulties(labels: Sequence[Label], kind: str) -> list[float]:
 
 def _hours(labels: Sequence[Label]) -> float:
     return sum(label.utterance.clip.duration for label in labels) / 3600
+
+
+def best_round(rows: Sequence[Row]) -> int:
+    """Of the rounds whose dev WER is about the lowest and no higher than the seed's, that with the lowest loss."""
+    limit = min(rows[0]["dev_wer"], (1 + TIE) * min(row["dev_wer"] for row in rows))
+    return min((n for n, row in enumerate(rows) if row["dev_wer"] <= limit), key=lambda n: rows[n]["dev_loss"])
 
 
 def stopping_reason(rows: Sequence[Row], settings: EmSettings) -> str | None:
