@@ -11,10 +11,12 @@ import kenlm
 
 from prova.errors import InputError, first_line
 from prova.jobs.atomic import write_json
+from prova.jobs.steps import file_digest
 from prova.lm.tokens import Tokeniser
 from prova.settings import FORMAT, read_record
 
 LN10 = math.log(10)
+_LOADED: dict[str, kenlm.Model] = {}
 
 
 class LanguageModel:
@@ -35,6 +37,10 @@ class LanguageModel:
 
     @cached_property
     def model(self) -> kenlm.Model:
+        """A seed, its teachers and its students each hold a copy of one file, which is loaded only once."""
+        return _LOADED.get(key := file_digest(self.file)) or _LOADED.setdefault(key, self._load())
+
+    def _load(self) -> kenlm.Model:
         config = kenlm.Config()
         config.show_progress = False
         config.arpa_complain = kenlm.ARPALoadComplain.NONE

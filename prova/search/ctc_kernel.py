@@ -257,7 +257,7 @@ def best_paths(beam: np.ndarray, nodes: Any, detours: Any, wanted: int) -> list[
     return [units[::-1].copy() for units in backwards[1:]]
 
 
-@njit(cache=True)
+@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 def text_log_probability(probabilities: np.ndarray, labels: np.ndarray) -> float:
     """Sums the CTC paths that spell `labels`, with any boundaries repeated or added at the ends.
 
@@ -274,25 +274,29 @@ def text_log_probability(probabilities: np.ndarray, labels: np.ndarray) -> float
         skips[s] = units[s] != units[s - 2]
     for s in range(states - 5, -1, -1):
         needed[s] = 1 + needed[s + 2 if skips[s + 2] else s + 1]
+    lingers = np.ones(states)  # 1 where a further boundary changes nothing
+    lingers[1:] = units[:-1] == BOUNDARY
     old, new = np.zeros(states + 2), np.zeros(states + 2)  # state s is at s + 2
     old[2], total, low, high = 1.0, 0.0, 0, 0
     for t in range(frames):
         p = probabilities[t]
         high = min(high + 2, states - 1)
-        new[:] = 0.0
         first = low
         while first < states and needed[first] >= frames - t:
             first += 1
-        for s in range(first, high + 1):
-            new[s + 2] = (old[s + 2] + old[s + 1] + skips[s] * old[s]) * p[units[s]]
-            if s == 0 or units[s - 1] == BOUNDARY:
-                new[s + 2] += old[s + 2] * p[BOUNDARY]
-        scale = new[first + 2 : high + 3].sum()
+        # Views that start at 0 and unsigned indices spare numba its checks for negative ones, so the loops vectorise.
+        band, emitted, skipping, staying = new[first + 2 : high + 3], units[first:], skips[first:], lingers[first:]
+        same, last, before_last, boundary, scale = old[first + 2 :], old[first + 1 :], old[first:], p[BOUNDARY], 0.0
+        for s in range(len(band)):
+            entering = same[s] + last[s] + skipping[s] * before_last[s]
+            band[s] = entering * p[np.uint64(emitted[s])] + same[s] * staying[s] * boundary
+            scale += band[s]
         if scale <= 0:
             return -np.inf
         total += np.log(scale)
-        for s in range(first, high + 1):
-            new[s + 2] = new[s + 2] / scale if new[s + 2] > 1e-200 * scale else 0.0
+        for s in range(len(band)):
+            band[s] = band[s] * (1 / scale) if band[s] > 1e-200 * scale else 0.0
+        old[low + 2 : high + 3] = 0.0
         low = first
         while new[low + 2] == 0:
             low += 1
