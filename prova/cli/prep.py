@@ -12,7 +12,7 @@ Kind = Literal[
 
 
 def prep(
-    kind: Annotated[Kind, typer.Argument(metavar="KIND", help="The layout of SRC.")],
+    kind: Annotated[Kind, typer.Argument(help="The layout of SRC.")],
     src: Annotated[Path, typer.Argument(help="The corpus's directory, manifest or table.")],
     out: Out,
     language: Language = None,
