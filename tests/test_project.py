@@ -53,7 +53,13 @@ def test_every_setting_is_documented():
 
 def test_the_command_reference_has_every_command_and_option():
     """If this fails, run tools/make_reference.sh."""
-    sections = dict(re.findall(r"^#+ `(prova [\w -]+)`\n(.*?)(?=^#|\Z)", (ROOT / "docs" / "commands.md").read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL))
+    sections = dict(
+        re.findall(
+            r"^#+ `(prova [\w -]+)`\n(.*?)(?=^#|\Z)",
+            (ROOT / "docs" / "commands.md").read_text(encoding="utf-8"),
+            re.MULTILINE | re.DOTALL,
+        )
+    )
     waiting = [("prova", typer.main.get_command(app))]
     for name, command in waiting:
         waiting += [(f"{name} {child}", one) for child, one in getattr(command, "commands", {}).items()]

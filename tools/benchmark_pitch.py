@@ -35,7 +35,9 @@ def main() -> None:
         every = load_speech(Path(folder)).clips
         clips = [clip.load() for clip in every[:: max(1, len(every) // CLIPS)]]
         (our_time, contours), (their_time, pitches) = timed(track_pitch, clips), timed(praat, clips)
-        ours = np.concatenate([f0[(p.xs() / STEP_SECONDS).astype(int)] for f0, p in zip(contours, pitches, strict=True)])
+        ours = np.concatenate(
+            [f0[(p.xs() / STEP_SECONDS).astype(int)] for f0, p in zip(contours, pitches, strict=True)]
+        )
         theirs = np.concatenate([pitch.selected_array["frequency"] for pitch in pitches])
         both, seconds = (ours > 0) & (theirs > 0), sum(map(len, clips)) / SAMPLE_RATE
         close = (np.abs(1200 * np.log2(ours[both] / theirs[both])) < 50).mean()

@@ -1,5 +1,6 @@
 """The `prova` command. Each subcommand imports its library inside its body, so that `--help` is quick."""
 
+import gc
 import signal
 import sys
 from typing import Annotated
@@ -72,6 +73,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a cancelled job clears away its staged files
+    gc.set_threshold(100_000, 20, 20)  # searches make millions of small objects, and next to no cycles
     try:
         app(prog_name="prova")
     except InputError as error:

@@ -14,7 +14,7 @@ from prova.text.units import BLANK, BOUNDARY, Units, frames_needed
 UNITS_PER_FRAME = 10
 UNIT_FLOOR = -9.0  # units less likely than this at a frame are not tried there
 LONGEST_WORD = 61  # a word LM sees only the last letters of anything longer
-CACHE_ROWS = 4_000_000  # the LM cache starts afresh at this size
+CACHE_ROWS = 500_000  # the LM cache starts afresh at this size, which ten minutes of speech reach
 
 
 class CtcSearch:
@@ -24,7 +24,7 @@ class CtcSearch:
 
     def forget(self) -> None:
         self.fusion.forget()
-        self._index = kernel.new_index()
+        self._index = np.zeros((1024, 2), np.int64)
         self._table = np.zeros((1024, 1 + max(1, len(self.fusion.word_lms))))
         self._rows = 1
 
@@ -45,15 +45,17 @@ class CtcSearch:
         prefixes = np.zeros(beam, kernel.PREFIX)
         prefixes[0]["unit"], prefixes[0]["hash"], prefixes[0]["label"] = BOUNDARY, 1, kernel.NEVER
         candidates = np.empty(beam * (UNITS_PER_FRAME + 1) + 1, kernel.PREFIX)
-        requests = np.empty((len(candidates), 3 + LONGEST_WORD), np.int64)
+        requests = np.empty((len(candidates) + beam, 3 + LONGEST_WORD), np.int64)
         nodes, detours = kernel.new_tree()
         letter_weight, word_weights = self.fusion.split(weights)
         vector = np.array([letter_weight, weights.letter_bonus, weights.word_bonus, weights.unknown, *word_weights])
         tried, t, size = offered.numpy(), 0, 1
         while t < len(frames):
+            while len(self._index) < 3 * (self._rows + len(requests)):
+                self._index = kernel.resized(self._index, 2 * len(self._index))
             t, size, asked = kernel.advance(
                 frames, tried, t, prefixes, size, candidates, nodes, detours,
-                self._index, self._table, requests, vector, margin,
+                self._index, self._rows, self._table, requests, vector, margin,
             )  # fmt: skip
             if asked:
                 self._answer(requests[:asked])
@@ -65,15 +67,15 @@ class CtcSearch:
         end = self._rows + len(requests)
         if end > len(self._table):
             self._table = np.resize(self._table, (2 * end, self._table.shape[1]))
-        symbols, fusion, spare = self.units.symbols, self.fusion, self._table.shape[1] - 1
-        rows = []
-        for kind, state, length, *units in requests[:, : 3 + requests[:, 2].max()].tolist():
+        symbols, fusion, padding = self.units.symbols, self.fusion, (0.0,) * (self._table.shape[1] - 2)
+        rows: list[tuple[float, ...]] = []
+        for number, (kind, state, length, unit) in enumerate(requests[:, :4].tolist()):
             if kind == kernel.LETTER:
-                after, score = fusion.step(state, symbols[units[0]])
-                rows.append([after] + [score] * spare)
+                rows.append(fusion.step(state, symbols[unit]) + padding)
             else:
-                after, scores = fusion.word(state, "".join([symbols[unit] for unit in units[length - 1 :: -1]]))
-                rows.append([after, *scores])
+                spelled = requests[number, 2 + length : 2 : -1].tolist()
+                after, scores = fusion.word(state, "".join([symbols[unit] for unit in spelled]))
+                rows.append((after, *scores))
         self._table[self._rows : end] = rows
         self._rows = end
 

@@ -42,9 +42,14 @@ PREFIX = np.dtype(
 
 
 @njit(cache=True)
-def new_index() -> Any:
-    """Maps a hashed transition to its table row. Row 0 is unused."""
-    return {0: 0}
+def resized(index: np.ndarray, size: int) -> np.ndarray:
+    """The index maps hashed transitions to table rows: an open-addressed table of (key, row), with row 0 for none."""
+    larger = np.zeros((size, 2), np.int64)
+    for key, row in index:
+        if row:
+            slot = _slot(larger, key)
+            larger[slot, 0], larger[slot, 1] = key, row
+    return larger
 
 
 @njit(cache=True)
@@ -62,17 +67,13 @@ def _add(a: float, b: float) -> float:
     return high if low < high - 15 else high + np.log1p(np.exp(low - high))
 
 
-@njit(cache=True)
-def _row(index: Any, key: int) -> int:
-    return index[key] if key in index else 0  # noqa: SIM401 (numba types `get` as optional)
-
-
-@njit(cache=True)
-def _ask(index: Any, key: int, requests: np.ndarray, at: int, kind: int, state: int) -> int:
-    """Give a transition the next table row, and request its contents."""
-    row = index[key] = len(index)
-    requests[at, 0], requests[at, 1] = kind, state
-    return row
+@njit(cache=True, inline="always")
+def _slot(index: np.ndarray, key: int) -> int:
+    """Where `key` is, or would go. Keys that differ only in their last bits, as a state's letters do, lie together."""
+    slot = ((((key >> 6) * PRIME) >> 24) + ((key & 63) >> 1)) & (len(index) - 1)
+    while index[slot, 1] and index[slot, 0] != key:
+        slot = (slot + 1) & (len(index) - 1)
+    return slot
 
 
 @njit(cache=True)
@@ -95,7 +96,8 @@ def advance(
     candidates: np.ndarray,  # scratch, for len(beam) * (k + 1) prefixes
     nodes: Any,
     detours: Any,
-    index: Any,
+    index: np.ndarray,  # with room for a frame's requests
+    filled: int,  # rows of the table
     table: np.ndarray,  # [rows, 1 + models]: the next state, then scores
     requests: np.ndarray,  # filled with: kind, state, length, units last first
     weights: np.ndarray,  # letters, letter bonus, word bonus, unknown, then one a word model
@@ -105,9 +107,10 @@ def advance(
     word_models = len(weights) - 4
     totals, scores = np.empty(len(beam)), np.empty(len(candidates))
     child = np.empty((len(beam), offered.shape[1]), np.int64)
+    by_hash = np.empty((4 << int(np.log2(len(beam))), 2), np.int64)  # an index of the beam
     while t < len(frames):
         frame = frames[t]
-        filled, asked, count, best = len(index), 0, size, NEVER
+        asked, count, best = 0, size, NEVER
         for i in range(size):
             totals[i] = _add(beam[i].blank, beam[i].label)
         if offered[t, 0] < 0:
@@ -117,9 +120,10 @@ def advance(
             t += 1
             continue
 
-        hashes = np.array([beam[i].hash for i in range(size)])
-        by_hash = np.argsort(hashes)
-        hashes = hashes[by_hash]
+        by_hash[:] = 0
+        for i in range(size):
+            slot = _slot(by_hash, beam[i].hash)
+            by_hash[slot, 0], by_hash[slot, 1] = beam[i].hash, i + 1
         child[:size] = -1
         for i in range(size):
             old = beam[i]
@@ -128,9 +132,8 @@ def advance(
             staying = totals[i] if old.unit == BOUNDARY else old.label
             candidates[i].label = staying + frame[old.unit]
             candidates[i].blank = totals[i] + frame[BLANK]
-            at = min(np.searchsorted(hashes, old.parent_hash), size - 1)
-            if hashes[at] == old.parent_hash:
-                j = by_hash[at]
+            j = by_hash[_slot(by_hash, old.parent_hash), 1] - 1
+            if j >= 0:
                 entering = beam[j].blank if beam[j].unit == old.unit else totals[j]
                 candidates[i].label = _add(candidates[i].label, entering + frame[old.unit])
                 for k in range(offered.shape[1]):
@@ -151,11 +154,13 @@ def advance(
                 if acoustic + old.lm + weights[1] + max(weights[2], 0.0) < best - margin:
                     continue
                 key = (old.letter_state * len(frame) + unit) * 2 + 1
-                row = _row(index, key)
-                if row == 0:
-                    row = _ask(index, key, requests, asked, LETTER, old.letter_state)
+                slot = _slot(index, key)
+                if index[slot, 1] == 0:
+                    index[slot, 0], index[slot, 1] = key, filled + asked
+                    requests[asked, 0], requests[asked, 1] = LETTER, old.letter_state
                     requests[asked, 2], requests[asked, 3] = 1, unit
                     asked += 1
+                row = index[slot, 1]
                 ready = row < filled
                 letter = table[row, 1] if ready else 0.0
                 new = candidates[count]
@@ -168,11 +173,13 @@ def advance(
                 if unit == BOUNDARY:
                     if word_models:
                         key = (old.word_hash + old.word_state) * PRIME * 2
-                        row = _row(index, key)
-                        if row == 0:
-                            row = _ask(index, key, requests, asked, WORD, old.word_state)
+                        slot = _slot(index, key)
+                        if index[slot, 1] == 0:
+                            index[slot, 0], index[slot, 1] = key, filled + asked
+                            requests[asked, 0], requests[asked, 1] = WORD, old.word_state
                             _spell(nodes, old.node, requests[asked])
                             asked += 1
+                        row = index[slot, 1]
                         if row >= filled:
                             continue
                         new.word_state = int(table[row, 0])
