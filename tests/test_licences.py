@@ -6,11 +6,13 @@ import os
 import pickle
 import shutil
 
+import numpy as np
 import pytest
 import torch
-from support import write
+from support import write, write_audio
 
 from prova.corpus.data import Dataset
+from prova.corpus.elan import Annotation, Tier, write_elan
 from prova.corpus.licences import Credit, terms
 from prova.recognition.model import Model
 
@@ -127,3 +129,31 @@ def test_someone_elses_lattices_model_and_backbone_run_no_code(prova, exp, demo,
     torch.save({"weight": trap}, backbone / "pytorch_model.bin")
     assert "cannot load" in prova.refuses("decode", backbone, demo / "dev", out)
     assert not trap.path.exists()
+
+
+def test_in_a_field_folder_a_recordings_terms_reach_all_of_it(prova, few, tmp_path):
+    speech = np.concatenate([clip.load() for clip in Dataset.load(few / "train").clips] * 2)
+    for name in ("listed", "partly"):
+        write_audio(tmp_path / "f" / f"{name}.wav", speech)
+    write_elan(
+        tmp_path / "f" / "listed.eaf",
+        tmp_path / "f" / "listed.wav",
+        [Tier("t", [Annotation(0, 3, "a")])],
+        tmp_path / "f",
+    )
+    write(
+        tmp_path / "f" / "t.csv",
+        "file,start,end,text,speaker,tier,licence",
+        "listed.wav,,,,Ana,D,X",
+        "partly.wav,0,3,b,,d,X",
+    )
+    prova("prep", "field", tmp_path / "f", tmp_path / "out")
+    utterances = Dataset.load(tmp_path / "out").utterances
+    assert {(u.recording, u.text) for u in utterances} == {
+        ("listed", "a"),
+        ("listed", None),
+        ("partly", "b"),
+        ("partly", None),
+    }
+    assert {(u.provenance["tier"], u.provenance["licence"]) for u in utterances} == {("D", "X")}
+    assert {u.speaker for u in utterances if u.recording == "listed"} == {"Ana"}

@@ -6,7 +6,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from support import write, write_audio, write_nchlt, write_parquet
+from support import LETTERS, write, write_audio, write_nchlt, write_parquet
 
 from prova.corpus.data import Dataset
 from prova.recipe.copy import copy_recipe
@@ -25,7 +25,7 @@ def recipe(demo, tiny, tmp_path_factory):
                 {
                     "audio": write_audio(home / "clips" / f"{u.id}.wav", u.clip.load()),
                     "audio_id": u.id,
-                    "transcript": f"{u.text} {letter}",
+                    "transcript": f"{u.text} {LETTERS}{letter}",
                     "recorder_uuid": split,
                 }
                 for u in (next(utterances) for _ in range(count))

@@ -17,7 +17,7 @@ from prova.text.files import read_lines, write_table
 from prova.text.profile import Profile
 
 CUTS = "cuts.jsonl.gz"
-UNKNOWN = "unknown"
+UNNAMED, UNKNOWN = "unnamed speech", "unknown"  # the source and licence of speech that states none
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Utterance:
     def provenance(self) -> dict[str, Any]:
         """Its `source`, `licence` and `tier`, and for a model's transcript `labelled_by`."""
         stated = self.custom.get("provenance")
-        usual = {"source": "unnamed speech", "licence": UNKNOWN, "tier": "C" if self.text is None else "A"}
+        usual = {"source": UNNAMED, "licence": UNKNOWN, "tier": "C" if self.text is None else "A"}
         return usual | (stated if isinstance(stated, dict) else {})
 
     def annotated(self, text: str | None, **custom: Any) -> dict[str, Any]:

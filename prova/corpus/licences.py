@@ -22,6 +22,10 @@ class Credit:
     licence: str
 
 
+def tier_of(written: object) -> str:
+    return str(written).upper().removeprefix("TIER").strip()
+
+
 def as_records(credits: Iterable[Credit]) -> list[dict[str, str]]:
     return [vars(credit) for credit in sorted(set(credits))]
 

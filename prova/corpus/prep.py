@@ -16,7 +16,7 @@ from prova.corpus.importers.folder import read_folder
 from prova.corpus.importers.kaldi import read_kaldi
 from prova.corpus.importers.kinds import CORPORA, read_items
 from prova.corpus.importers.packed import Packed
-from prova.corpus.licences import RESTRICTED, TIERS
+from prova.corpus.licences import RESTRICTED, TIERS, tier_of
 from prova.errors import InputError
 from prova.jobs.progress import say
 from prova.jobs.steps import Step
@@ -105,7 +105,7 @@ def _with_provenance(item: Item, name: str, licence: str, options: PrepOptions) 
     origin = {"source": name, "licence": licence, "tier": "C" if item.text is None else "A"}
     for layer in (given, stated, cells | {"tier": custom.get("tier")}):
         origin |= {key: value for key, value in layer.items() if value and value != UNKNOWN}
-    tier = str(origin["tier"]).upper().removeprefix("TIER").strip()
+    tier = tier_of(origin["tier"])
     if tier not in TIERS:
         raise InputError(f"{item.where}: the tier is '{origin['tier']}'; write A, B, C or D, or rename that column")
     if options.tier == RESTRICTED:

@@ -68,7 +68,9 @@ def split_by_speaker(data: Dataset, out: Path, shares: Mapping[str, float]) -> l
     untranscribed = [utterance for utterance in data.utterances if utterance.text is None]
     voices = {u.speaker for u in held_out} - {u.speaker for u in sets["train"]}
     leaking = {u.id for u in sharing_audio([*untranscribed, *sets["train"]], held_out)}
-    leaking |= {u.id for u in untranscribed if u.speaker in voices}
+    voices -= {u.id for u in held_out}
+    theirs = {u.recording for u in held_out if u.speaker in voices} - {u.recording for u in sets["train"]}
+    leaking |= {u.id for u in untranscribed if u.speaker in voices or (u.speaker == u.id and u.recording in theirs)}
     if leaking:
         say(f"left out {len(leaking)} utterances that share a speaker or audio with the held-out sets")
     sets[POOL] = untranscribed

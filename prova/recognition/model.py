@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load, save
 
 from prova.confidence.calibrators import Calibrator
-from prova.corpus.data import Dataset
+from prova.corpus.data import UNKNOWN, UNNAMED, Dataset
 from prova.corpus.licences import Credit, as_records, from_records
 from prova.errors import InputError
 from prova.jobs.atomic import write_json, write_lines
@@ -127,7 +127,10 @@ class Model:
         return self.noting(credits=as_records([*self.credits, *credits]))
 
     def save(self, folder: Path) -> None:
-        card = model_card(self.card.language.code, self.card.origin, self.credits, [lm.record for lm in self.lms])
+        credits = self.credits
+        if self.heard and not any(credit.role.endswith("speech") for credit in credits):
+            credits.append(Credit("speech", UNNAMED, UNKNOWN))
+        card = model_card(self.card.language.code, self.card.origin, credits, [lm.record for lm in self.lms])
         write_lines(folder / "MODEL_CARD.md", card)
         for number, lm in enumerate(self.lms):
             lm.save(folder / "lm" / str(number))

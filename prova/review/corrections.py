@@ -4,6 +4,7 @@ Nothing that a person typed is lost. It is kept as typed beside its normalised f
 """
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -50,7 +51,7 @@ def import_corrections(file: Path, out: Path, all_checked: bool = False, replace
     for number, answer in answers.items():
         utterance, text = queued[number], profile.normalise(answer.typed)
         key, prefilled = utterance.clip.fingerprint(), utterance.custom["route"]["consensus"]
-        if answer.typed == prefilled and not (answer.checked or all_checked):
+        if unicodedata.normalize("NFC", answer.typed) == prefilled and not (answer.checked or all_checked):
             counts["neither changed nor checked"] += 1
             continue
         earlier = kept[key].custom["review"] if key in kept else None

@@ -8,7 +8,7 @@ from typing import Any, Protocol, cast
 from prova.corpus.data import Dataset
 from prova.corpus.licences import Credit
 from prova.errors import InputError
-from prova.jobs.progress import track
+from prova.jobs.progress import say_once, track
 from prova.recognition.model import Model
 from prova.recognition.teach import teach
 from prova.search.consensus import Distribution
@@ -23,6 +23,8 @@ from prova.selftrain.router import Outcome
 from prova.selftrain.settings import EmSettings
 from prova.settings import read_record
 from prova.text.files import read_table
+
+USELESS_WER = 90.0
 
 
 class Labeller(Protocol):
@@ -82,6 +84,9 @@ class TeacherLabels:
             student=on_dev.teachers.index(student.fingerprint),
         )
         fitted = fit_judge(on_dev, self.calibration.settings, self.calibration.routing, join(cases))
+        for name, rate in fitted.report["teacher_wer"].items():
+            if rate >= USELESS_WER:
+                say_once(f"{name} is of no use as a teacher: its WER on dev is {rate:.0f}")
         floor = confidence_floor(fitted.words.confidences, fitted.words.right, self.settings.precision)
         # A character model judges spelling, which is what tells a rare word from a wrong one.
         lm = min(student.lms, key=lambda lm: ("char", "subword", "word").index(lm.unit), default=None)

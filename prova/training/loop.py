@@ -56,9 +56,10 @@ def train_network(
     trained = network.trained()
     if not trained:
         raise InputError("the model has nothing to train; remove `lora: null` from its settings")
+    wide = {name for name in trained if "lora_" in name or name.startswith("tone_adapters.")}
     groups = [
-        {"params": [p for name, p in trained.items() if "lora_" not in name], "peak": settings.head_lr},
-        {"params": [p for name, p in trained.items() if "lora_" in name], "peak": settings.lora_lr},
+        {"params": [p for name, p in trained.items() if name not in wide], "peak": settings.head_lr},
+        {"params": [p for name, p in trained.items() if name in wide], "peak": settings.lora_lr},
     ]
     optimiser = torch.optim.AdamW(
         [group for group in groups if group["params"]],
