@@ -13,7 +13,8 @@ from prova.recognition.model import Model, OtherLanguageError, save_models
 from prova.recognition.tune import require_unheard
 from prova.scoring.errors import word_errors
 from prova.settings import FORMAT, read_record
-from prova.text.profile import UNDETERMINED, without_marks
+from prova.text.letters import without_marks
+from prova.text.profile import UNDETERMINED
 
 
 def select(names: Sequence[Path], devs: Sequence[Dataset], out: Path, drop_marks: bool) -> dict[str, Any]:

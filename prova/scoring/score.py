@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,9 @@ from typing import Any, Literal
 
 from prova.errors import InputError
 from prova.scoring.errors import ErrorCounts, Pair, align, count_edits
+from prova.scoring.interest import OPENING, UNSPACED, Interest, interest_errors, mixed_tokens, untagged
 from prova.text.files import read_table
+from prova.text.letters import without_marks
 
 Mode = Literal["strict", "all", "present"]
 
@@ -22,6 +24,7 @@ class Score:
     speakers: Mapping[str, str]  # may be empty
     missing: int = 0
     tones: ErrorCounts | None = None  # where the language's profile says how tone is written
+    interest: Mapping[str, Interest] | None = None  # where the references have tags; of the utterances that PIER counts
 
     @cached_property
     def words(self) -> dict[str, ErrorCounts]:
@@ -36,6 +39,29 @@ class Score:
         """Over code points, with one space between words."""
         pairs = self.references.items()
         return ErrorCounts.total(count_edits(" ".join(words), " ".join(self.hypotheses[key])) for key, words in pairs)
+
+    @cached_property
+    def mer(self) -> ErrorCounts | None:
+        """The mixed error rate, where the references have a script without spaces."""
+        if not any(UNSPACED.search(" ".join(words)) for words in self.references.values()):
+            return None
+        pairs = self.references.items()
+        return ErrorCounts.total(count_edits(mixed_tokens(w), mixed_tokens(self.hypotheses[key])) for key, w in pairs)
+
+    @cached_property
+    def pier(self) -> ErrorCounts | None:
+        return None if self.interest is None else ErrorCounts.total(one.inside for one in self.interest.values())
+
+    @property
+    def rates(self) -> dict[str, ErrorCounts]:
+        """Those besides WER and CER that apply."""
+        rest = None if self.interest is None else ErrorCounts.total(one.rest for one in self.interest.values())
+        found = {"TER": self.tones, "MER": self.mer, "PIER": self.pier, "REST": rest}
+        return {name: counts for name, counts in found.items() if counts}
+
+    @property
+    def excluded(self) -> int:
+        return len(self.references) - len(self.interest or ())
 
     @cached_property
     def alignments(self) -> dict[str, list[Pair]]:
@@ -59,7 +85,9 @@ class Score:
             f"%SER {100 * wrong / total:.2f} [ {wrong} / {total} ]",
             f"Scored {total} sentences, {self.missing} not present in hyp.",
             self.cer.line("CER"),
-            *([self.tones.line("TER")] if self.tones else []),
+            *(counts.line(name) for name, counts in self.rates.items()),
+            *[f"PIER at radius 0 leaves out {self.excluded} sentences with no tagged word or no other."]
+            * bool(self.pier),
         ]
 
     def record(self) -> dict[str, Any]:
@@ -69,7 +97,8 @@ class Score:
         return {
             "wer": plain(self.wer),
             "cer": plain(self.cer),
-            **({"ter": plain(self.tones)} if self.tones else {}),
+            **{name.lower(): plain(counts) for name, counts in self.rates.items()},
+            **({"pier_excluded": self.excluded} if self.pier else {}),
             "sentences": len(self.words),
             "wrong_sentences": self.wrong_sentences,
             "missing": self.missing,
@@ -114,7 +143,7 @@ def score_files(
     if utt2spk and (unknown := [key for key in keys if not speakers.get(key)]):
         raise InputError(f"{utt2spk} gives no speaker for {len(unknown)} utterances (first: {unknown[0]}); add them")
     said, heard = ({key: table.get(key, "") for key in keys} for table in (references, hypotheses))
-    return replace(score_texts(said, heard, speakers, language, drop_marks), missing=len(missing))
+    return replace(score_texts(said, heard, speakers, language, drop_marks, f"{ref}, id "), missing=len(missing))
 
 
 def score_texts(
@@ -123,16 +152,32 @@ def score_texts(
     speakers: Mapping[str, str],
     language: str | None,
     drop_marks: bool,
+    where: str = "utterance ",
 ) -> Score:
-    keys, tones = list(references), None
-    sides = [[unicodedata.normalize("NFC", table[key]) for key in keys] for table in (references, hypotheses)]
-    if language or drop_marks:
-        from prova.text.profile import load_profile, without_marks
+    normalise, profile = _normaliser(language)
+    plain = without_marks if drop_marks else str
+    said = {key: unicodedata.normalize("NFC", text) for key, text in references.items()}
+    tagged = {key: untagged(text, f"{where}'{key}'", normalise) for key, text in said.items() if OPENING.search(text)}
+    said = {
+        key: " ".join(w for w, _ in tagged[key]) if key in tagged else normalise(text) for key, text in said.items()
+    }
+    heard = {key: normalise(unicodedata.normalize("NFC", hypotheses[key])) for key in said}
+    tones = None
+    if profile and profile.tones and profile.marks == "keep":
+        tones = ErrorCounts.total(
+            count_edits(profile.tones_of(said[key]), profile.tones_of(heard[key])) for key in said
+        )
+    words, guesses = ({key: plain(text).split() for key, text in side.items()} for side in (said, heard))
+    found = {key: interest_errors([(plain(w), flag) for w, flag in own], guesses[key]) for key, own in tagged.items()}
+    interest = {key: errors for key, errors in found.items() if errors} if tagged else None
+    return Score(words, guesses, speakers, 0, tones, interest)
 
-        profile = load_profile(language)
-        sides = [list(map(profile.normalise, side)) for side in sides] if language else sides
-        if profile.tones and profile.marks == "keep":
-            tones = ErrorCounts.total(map(count_edits, *(map(profile.tones_of, side) for side in sides)))
-        sides = [list(map(without_marks, side)) for side in sides] if drop_marks else sides
-    said, heard = ({key: text.split() for key, text in zip(keys, side, strict=True)} for side in sides)
-    return Score(said, heard, speakers, 0, tones)
+
+def _normaliser(language: str | None) -> tuple[Callable[[str], str], Any]:
+    """Profiles are imported only when asked for, which keeps plain scoring quick to start."""
+    if not language:
+        return str, None
+    from prova.text.profile import load_profile
+
+    profile = load_profile(language)
+    return profile.normalise, profile

@@ -1,6 +1,7 @@
 """Intervals for a WER, and tests of the difference between two systems on the same utterances."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -61,6 +62,15 @@ def rate_draws(score: Score, seed: int) -> np.ndarray:
 def interval(score: Score, by: Resample = "utterance") -> tuple[float, float]:
     """The 95% percentile bootstrap interval of the WER."""
     return central(_resampled_rates(_counts(score, by)))
+
+
+def pier_interval(score: Score, by: Resample = "utterance", baseline: Score | None = None) -> tuple[float, float]:
+    """The same for PIER, or for its paired difference from a `baseline`'s on the same references."""
+    groups: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2, int))
+    for key, errors in (score.interest or {}).items():
+        before = baseline.interest[key].inside.errors if baseline and baseline.interest else 0
+        groups[score.speakers[key] if by == "speaker" else key] += (errors.inside.errors - before, errors.inside.length)
+    return central(_resampled_rates(np.array(list(groups.values()))))
 
 
 def compare(first: Score, second: Score, by: Resample = "utterance", comparisons: int = 1) -> Comparison:

@@ -22,10 +22,13 @@ def summarise(
         lines += [f"{name}:"] * several + score.lines() + (speaker_lines(score) if per_speaker else [])
         record = score.record()
         if by:
-            from prova.scoring.statistics import compare, interval
+            from prova.scoring.statistics import compare, interval, pier_interval
 
             record["interval"] = low, high = interval(score, by)
             lines.append(f"95% interval by {by} [ {low:.2f}, {high:.2f} ]")
+            if score.interest:
+                record["pier_interval"] = low, high = pier_interval(score, by)
+                lines.append(f"95% interval of PIER by {by} [ {low:.2f}, {high:.2f} ]")
             if score is not first:
                 test = compare(first, score, by, len(systems) - 1)
                 record["comparison"] = asdict(test)
@@ -34,5 +37,8 @@ def summarise(
                 lines.append(
                     f"Against {baseline}: {gap}; p by {p}" + f" (Bonferroni x{len(systems) - 1})" * (len(systems) > 2)
                 )
+                if score.interest:
+                    record["pier_difference_interval"] = low, high = pier_interval(score, by, first)
+                    lines.append(f"95% interval of PIER minus {baseline}'s [ {low:+.2f}, {high:+.2f} ]")
         records.append({"name": name, **record} if several else record)
     return lines, {"systems": records} if several else records[0]

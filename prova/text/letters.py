@@ -1,4 +1,4 @@
-"""Showing a text's letters, and finding those that do not belong."""
+"""A text's letters: showing them, removing their marks, and finding those that do not belong."""
 
 import unicodedata
 from collections import Counter
@@ -9,6 +9,11 @@ RARE = 2e-4  # a letter with a smaller share of the text is more likely a slip t
 def visible(letter: str) -> str:
     """A combining mark gets a dotted circle to sit on."""
     return f"\u25cc{letter}" if unicodedata.combining(letter) else letter
+
+
+def without_marks(text: str) -> str:
+    bare = (letter for letter in unicodedata.normalize("NFD", text) if unicodedata.category(letter) != "Mn")
+    return unicodedata.normalize("NFC", "".join(bare))
 
 
 def odd_letters(counts: Counter[str]) -> list[str]:

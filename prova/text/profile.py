@@ -10,6 +10,7 @@ import regex
 
 from prova.errors import InputError
 from prova.settings import Settings, optional, read_record, read_yaml
+from prova.text.letters import without_marks
 
 BUILT_IN = Path(__file__).parent / "profiles"
 UNDETERMINED = "und"
@@ -65,10 +66,6 @@ class Profile(Settings):
             mark = next((mark for mark in marks if mark in self.tones), "" if letter.lower() in self.vowels else None)
             found += [] if mark is None else [self.tones.get(mark, "")]
         return found
-
-
-def without_marks(text: str) -> str:
-    return unicodedata.normalize("NFC", regex.sub(r"\p{Mn}", "", unicodedata.normalize("NFD", text)))
 
 
 @cache
