@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from importlib.metadata import distribution
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,8 @@ CHUNK = 512  # samples to each of the detector's verdicts
 CHUNK_SECONDS = CHUNK / SAMPLE_RATE
 ROW, LEAD, ROWS = 480, 48, 16  # in chunks: a block is heard as parallel rows, each with a run-up
 ONSET, OFFSET = 0.4, 0.15  # speech is a run above the second probability that somewhere reaches the first
-PAUSE = 0.7  # seconds of silence that end a segment
+PAUSE, LONG_PAUSE = 0.3, 0.7  # seconds of silence that end a segment, and one of under BRIEF seconds
+BRIEF = 1.0
 MARGIN = 0.25  # of silence kept on each side
 LONGEST = 20.0
 LOUDEST_GAIN = 30.0
@@ -70,12 +72,16 @@ def speech_spans(probabilities: np.ndarray) -> list[tuple[int, int]]:
     for start, stop in edges:
         if probabilities[start:stop].max() < ONSET:
             continue
-        if spans and (start - spans[-1][1]) * CHUNK_SECONDS < PAUSE:
+        brief = spans and min(stop - start, spans[-1][1] - spans[-1][0]) * CHUNK_SECONDS < BRIEF
+        if spans and (start - spans[-1][1]) * CHUNK_SECONDS < (LONG_PAUSE if brief else PAUSE):
             spans[-1][1] = stop
         else:
             spans.append([start, stop])
     calm = np.convolve(probabilities, np.ones(7))[3:-3]
-    padded = ((max(0, start - margin), min(len(probabilities), stop + margin)) for start, stop in spans)
+    limits = [0, *((before[1] + after[0]) // 2 for before, after in pairwise(spans)), len(probabilities)]
+    padded = (
+        (max(limits[n], start - margin), min(limits[n + 1], stop + margin)) for n, (start, stop) in enumerate(spans)
+    )
     return [piece for start, stop in padded for piece in _shortened(start, stop, calm)]
 
 

@@ -19,6 +19,7 @@ from prova.selftrain.router import DISCARD, HUMAN, RESERVE, TRAIN
 from prova.settings import FORMAT
 from prova.text.sheets import write_sheet
 
+ORDER = (HUMAN, RESERVE, DISCARD, TRAIN)
 RECORD = "queue.json"
 TRANSCRIPT, CHECKED = "transcript", "checked"
 GAP = 1.0  # seconds of silence between the clips in ELAN's one recording
@@ -35,7 +36,7 @@ def export_queue(
         raise InputError(f"--minutes is {minutes:g}; choose up to {MOST_MINUTES}, and export more queues for more")
     if taken := [path for pattern in (RECORD, "review.*", "clips") for path in out.glob(pattern)]:
         raise InputError(f"{taken[0]} exists and may hold someone's corrections; export to a new directory")
-    sets = [Dataset.load(routed / outcome) for outcome in (HUMAN, RESERVE, DISCARD, TRAIN)]
+    sets = [Dataset.load(routed / outcome) for outcome in ORDER]
     everything = Dataset(routed, sets[0].profile, [utterance for data in sets for utterance in data.utterances])
     allowed = permitted(everything, restricted, "pass --restricted").utterances
     known = [u for data in done for u in data.utterances if u.text is not None]
