@@ -14,6 +14,7 @@ from prova.corpus.data import Dataset
 from prova.lm.query import LanguageModel
 from prova.recipe.rover import VOTINGS, rover, rover_command
 from prova.recognition.model import Model
+from prova.scoring.score import score_files
 from prova.search.consensus import Pooling
 from prova.search.lattices import Lattices, write_part
 from prova.selftrain.committee import Committee, open_teacher, with_committee
@@ -227,3 +228,31 @@ def test_rover_votes_word_by_word_and_takes_any_word():
 @pytest.mark.parametrize(("rates", "best"), [([30, 20, 20.3, 25], 2), ([30, 20, 21, 25], 1), ([20, 20.1, 20.2, 30], 0)])
 def test_the_loss_settles_a_near_tie_but_never_against_the_seed(rates, best):
     assert best_round([{"dev_wer": rate, "dev_loss": -number} for number, rate in enumerate(rates)]) == best
+
+
+def test_the_ways_of_combining_teachers_are_fitted_on_dev_and_applied_to_test(prova, exp, demo, few, tmp_path):
+    for name, source in {
+        "data/dev": demo / "dev",
+        "data/test": few / "train",
+        "exp/seed": exp / "seed",
+        "exp/teachers/other": exp / "other",
+    }.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).symlink_to(source)
+    for name in ("seed", "other"):
+        shutil.copytree(exp / f"{name}-dev", tmp_path / "exp" / "teach" / name / "dev")
+        prova("teach", exp / name, few / "train", tmp_path / "exp" / "teach" / name / "test")
+    prova("recipe", "combine", exp / "conf.yaml", tmp_path)
+    combined, report = (
+        tmp_path / "exp" / "ablation" / "combined",
+        json.loads((exp / "calibrate" / "report.json").read_text()),
+    )
+    rates = {way: score_files(demo / "dev", combined / way / "dev").wer.rate for way in ("best-teacher", "consensus")}
+    assert rates == {"best-teacher": min(report["teacher_wer"].values()), "consensus": report["consensus_wer"]}
+    methods = json.loads((combined / "calibrators.json").read_text())["methods"]
+    assert (
+        list(methods) == ["raw", "temperature", "isotonic", "lightgbm"]
+        and (combined / "rescored" / "test" / "text").exists()
+    )
+    ece, low, high = methods["raw"]["ece"]
+    assert low < ece < high

@@ -3,7 +3,7 @@ model:
   head: {blocks: 2}
 
 train:
-  steps: 750
+  steps: 600
   speeds: [1.0]
   channel_mask: 0.5
   time_mask: 0.3
