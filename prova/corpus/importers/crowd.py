@@ -43,7 +43,7 @@ def read_fleurs(source: Path) -> list[Item]:
         for number, line in enumerate(read_lines(table), 1):
             if not line.strip():
                 continue
-            where, cells = f"{table}, line {number}", line.split("\t")
+            where, cells = f"{table}, line {number}", line.rstrip().split("\t")
             if len(cells) != FLEURS_COLUMNS:
                 raise InputError(f"{where}: {len(cells)} tab-separated cells, not FLEURS's 7; restore the makers' file")
             name, custom = Path(cells[1]), {"gender": cells[6].strip().lower()}
