@@ -62,7 +62,7 @@ def garble(source, out, name):
         lists = {
             key: nbest({" ".join(f"w{draw.randrange(99)}" for _ in range(7)): -n for n in range(3)}) for key in part.ids
         }
-        write_part(out, number, lists, **record | {"teacher": name or record["teacher"]})
+        write_part(out, number, lists, **record | ({"teacher": name, "name": name} if name else {}))
     return out
 
 
@@ -112,7 +112,7 @@ def test_useless_teachers_are_called_so_and_the_seed_comes_back(prova, exp, demo
     prova("calibrate", demo / "dev", on_dev, tmp_path / "calibrate")
     prova("route", tmp_path / "calibrate", demo / "pool", on_pool, tmp_path / "route")
     record, log = em(prova, exp, demo, tmp_path / "route", tmp_path / "final")
-    assert record["best_round"] == 0 and "teachers are of no use" in log and "is of no use as a teacher" in log
+    assert record["best_round"] == 0 and "teachers are of no use" in log and "babble is of no use as a teacher" in log
     assert Model.open(tmp_path / "final").fingerprint == Model.open(exp / "seed").fingerprint
 
 

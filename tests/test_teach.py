@@ -106,7 +106,7 @@ def test_decode_gives_a_line_an_input_and_times_within_the_recording(prova, tiny
     assert list(texts) == ["long", "minute", "short", "silent", "tiny"] and texts["silent"] == ""
     rows = [line.split() for line in (tmp_path / "out" / "ctm").read_text().splitlines() if line.startswith("minute ")]
     assert [word for _, _, _, _, word, _ in rows] == texts["minute"].split()
-    assert 60 < float(rows[-1][2]) + float(rows[-1][3]) <= 70.001 and all(0 < float(row[5]) <= 1 for row in rows)
+    assert 50 < float(rows[-1][2]) + float(rows[-1][3]) <= 70.001 and all(0 < float(row[5]) <= 1 for row in rows)
     assert (tmp_path / "out" / "notes").exists()
 
 

@@ -13,10 +13,9 @@ SHOWN = 5
 
 def describe(data: Dataset) -> Iterator[str]:
     transcribed = [utterance for utterance in data.utterances if utterance.text is not None]
-    speakers = {utterance.speaker for utterance in data.utterances if utterance.speaker != utterance.id}
     yield (
         f"{data.path}: {len(data.utterances)} utterances, {len(transcribed)} transcribed, "
-        f"{60 * data.hours:.1f} minutes ({data.hours:.2f} hours), {len(speakers) or 'no named'} speakers"
+        f"{60 * data.hours:.1f} minutes ({data.hours:.2f} hours), {len(data.speakers) or 'no named'} speakers"
     )
     letters = Counter("".join(data.texts).replace(" ", ""))
     if letters:

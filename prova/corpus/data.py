@@ -109,6 +109,11 @@ class Dataset:
         return [utterance.text or "" for utterance in self.utterances]
 
     @property
+    def speakers(self) -> set[str]:
+        """Those that have a name."""
+        return {utterance.speaker for utterance in self.utterances if utterance.speaker != utterance.id}
+
+    @property
     def hours(self) -> float:
         return sum(clip.duration for clip in self.clips) / 3600
 

@@ -42,9 +42,7 @@ def write_results(recipe: Path, out: Path, config: Config) -> None:
 def _systems(recipe: Path, scores: dict[str, dict[str, Score]]) -> Iterator[str]:
     folders = (recipe / "data" / name for name in ("train", "reviewed", "pool", *SETS))
     sets = [Dataset.load(folder) for folder in folders if folder.is_dir()]
-    sizes = [
-        (d.path.name, len(d.utterances), cell(60 * d.hours, 1), len({u.speaker for u in d.utterances})) for d in sets
-    ]
+    sizes = [(d.path.name, len(d.utterances), cell(60 * d.hours, 1), len(d.speakers) or "not named") for d in sets]
     yield from ("## Data", "", *table(["set", "utterances", "minutes", "speakers"], sizes))
     yield from (
         "## Systems",
