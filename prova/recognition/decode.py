@@ -37,7 +37,8 @@ def decode(
     # Long audio is taught piece by piece, since one list for an hour of speech says little of any one word.
     pieces = list(map(_pieces, data.utterances))
     flat = replace(data, utterances=[piece for parts in pieces for piece in parts])
-    teach(model, flat, out / "lattices", search, shard)
+    # A copy listens, so that its networks and LM states are freed before the results are gathered.
+    teach(replace(model), flat, out / "lattices", search, shard)
     if shard:
         return
     lattices = Lattices(out / "lattices")

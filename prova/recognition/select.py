@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,6 @@ def _candidates(names: Sequence[Path], dev: Dataset) -> dict[str, Model]:
 
 def _rate(model: Model, dev: Dataset, drop_marks: bool) -> float:
     # A copy is heard, so that one candidate's backbone and LM states are in memory at a time.
-    texts = [nbest.text for nbest in model.noting().recogniser.transcribe(dev.clips, model.card.search)]
+    texts = [nbest.text for nbest in replace(model).recogniser.transcribe(dev.clips, model.card.search)]
     said, heard = ([without_marks(text) if drop_marks else text for text in side] for side in (dev.texts, texts))
     return word_errors(said, heard).rate or 0.0

@@ -14,7 +14,7 @@ from prova.text.units import BLANK, BOUNDARY, Units, frames_needed
 UNITS_PER_FRAME = 10
 UNIT_FLOOR = -9.0  # units less likely than this at a frame are not tried there
 LONGEST_WORD = 61  # a word LM sees only the last letters of anything longer
-CACHE_ROWS = 500_000  # the LM cache starts afresh at this size, which ten minutes of speech reach
+CACHE_ROWS = 250_000  # the LM cache starts afresh at this size, which a few minutes of speech reach
 
 
 class CtcSearch:
