@@ -32,7 +32,6 @@ def ablation_runs(config: Config) -> list[Run]:
         Run("plain", "plain self-training", ("seed",), own),
         *(Run(f"no-{c}", f"{c.upper()} off", everyone, (f"em.{c}=false",)) for c in CONSTRAINTS),
         Run("no-constraints", "C1 to C4 off", everyone, tuple(f"em.{c}=false" for c in CONSTRAINTS)),
-        Run("no-rescoring", "lists mixed, not rescored", everyone, ("em.rescore=false",)),
         *(
             Run(f"teachers-{n}", f"taught by {' and '.join(everyone[:n])}", everyone[:n])
             for n in range(1, len(everyone))
