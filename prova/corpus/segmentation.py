@@ -20,7 +20,7 @@ ROW, LEAD, ROWS = 480, 48, 16  # in chunks: a block is heard as parallel rows, e
 ONSET, OFFSET = 0.4, 0.15  # speech is a run above the second probability that somewhere reaches the first
 PAUSE, LONG_PAUSE = 0.3, 0.7  # seconds of silence that end a segment, and one of under BRIEF seconds
 BRIEF = 1.0
-MARGIN = 0.25  # of silence kept on each side
+MARGIN = 0.5  # of silence kept on each side
 LONGEST = 20.0
 LOUDEST_GAIN = 30.0
 
