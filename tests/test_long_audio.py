@@ -16,7 +16,7 @@ import prova as library
 from prova.corpus.audio import Clip
 from prova.corpus.data import Dataset
 from prova.corpus.elan import Annotation, Tier, write_elan
-from prova.corpus.segmentation import CHUNK_SECONDS, LONGEST, segment, speech_probabilities, speech_spans
+from prova.corpus.segmentation import CHUNK_SECONDS, LONGEST, MARGIN, segment, speech_probabilities, speech_spans
 from prova.recognition.subtitles import file_stem, write_subtitles
 from prova.recognition.transcripts import TimedWord
 from prova.selftrain.calibrate import Calibration
@@ -45,9 +45,8 @@ def test_each_utterance_becomes_one_segment_however_quiet(joined, tmp_path, gain
     found = segment(whole(tmp_path / "a.wav", gain * samples))
     assert len(found) == len(places) and all(one.confidence > 0.6 for one in found)
     for one, place in zip(found, places, strict=True):
-        assert one.clip.start == pytest.approx(place.start, abs=0.5) and one.clip.end == pytest.approx(
-            place.end, abs=0.6
-        )
+        assert one.clip.start == pytest.approx(place.start - MARGIN, abs=0.5)
+        assert one.clip.end == pytest.approx(place.end + MARGIN, abs=0.6)
 
 
 def test_blocks_and_rows_do_not_shift_the_detectors_verdicts(joined, tmp_path, monkeypatch):
