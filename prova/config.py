@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, PositiveInt, StringConstraints
 
+from prova.codeswitch.settings import NearMissSettings
+from prova.codeswitch.systems import SYSTEMS, System
 from prova.confidence.fitting import CalibrationSettings
 from prova.errors import InputError
 from prova.models.settings import ModelSettings
@@ -16,6 +18,7 @@ from prova.settings import Settings, parse_yaml, read_yaml
 from prova.tone.systems import STRATEGIES, Strategy, changes_for
 from prova.training.settings import TrainSettings
 
+SECTIONS = {"model", "train", "search"}
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")]  # it becomes a directory
 
 
@@ -63,6 +66,63 @@ class ToneRecipe(Settings):
         ]
 
 
+class PriorRecipe(Settings):
+    """What the stage of the typological prior compares. Each relative's text is in data/relatives/CODE/text."""
+
+    family: str
+    relatives: tuple[Name, ...] = Field(min_length=1)
+    order: int = Field(default=4, ge=2, le=10)
+    subwords: PositiveInt = 8000
+    own_subwords: PositiveInt = 1000  # of the language's own subword LM, which goes with its character LM
+    beam: PositiveInt = 64
+
+    @property
+    def systems(self) -> dict[str, tuple[str, tuple[str, ...]]]:
+        """By directory: whether the language's text is `all` or the `transcripts`, and the relatives."""
+        variants = {
+            "none": (),
+            "unmapped": self.relatives,
+            **{code: (code,) for code in self.relatives},
+            "mapped": self.relatives,
+        }
+        names = {("transcripts", "none"): "no_prior", ("transcripts", "mapped"): "prior"}
+        return {
+            names.get((text, name), f"priors/{text}-{name}"): (text, codes)
+            for text in ("transcripts", "all")
+            for name, codes in variants.items()
+        }
+
+
+class SwitchRecipe(Settings):
+    """What recipes/code_switch compares. Every system goes on from one model, trained by the sections above."""
+
+    train: dict[str, Any] = Field(default_factory=dict)  # changes to that section for going on
+    interest_weight: float = Field(default=2.0, gt=0)
+    systems: tuple[System, ...] = get_args(System)
+    ctc: Teacher | None = None  # changes that give a CTC model, to go on from as well
+    ctc_train: dict[str, Any] = Field(default_factory=dict)
+    second: str | None = None  # a checkpoint for the embedded language, to add to the best model
+
+    @property
+    def starts(self) -> list[str]:
+        return list(dict.fromkeys(SYSTEMS[name].start for name in self.names))
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in dict.fromkeys(("ce", *self.systems)) if self.ctc or not SYSTEMS[name].ctc]
+
+    def changes(self) -> dict[str, dict[str, Any]]:
+        ctc = self.ctc.model_dump(include=SECTIONS) if self.ctc else {}
+        found: dict[str, dict[str, Any]] = {"start": {}} | ({"ctc-start": ctc} if ctc else {})
+        for name in self.names:
+            system = SYSTEMS[name]
+            start = _merged(ctc, {"train": self.ctc_train}) if system.ctc else {"train": self.train}
+            found[name] = _merged(start, system.changes(self.interest_weight))
+            if system.rounds > 1 and (steps := found[name]["train"].get("steps")):
+                found[name] = _merged(found[name], {"train": {"steps": max(1, steps // system.rounds)}})
+        return found
+
+
 class Config(Settings):
     lms: tuple[Literal["char", "subword", "word"], ...] = ("char", "word")
     model: ModelSettings = ModelSettings()
@@ -74,6 +134,10 @@ class Config(Settings):
     em: EmSettings = EmSettings()
     ablate: AblationSettings | None = None
     tone: ToneRecipe | None = None
+    prior: PriorRecipe | None = None
+    latents: Teacher | None = None  # changes that give the model of the stage that tries latents
+    near_miss: NearMissSettings = NearMissSettings()
+    switching: SwitchRecipe | None = None
 
     def teacher(self, name: str | None) -> Teacher:
         return self.teachers.get(name or "seed", Teacher())
@@ -96,11 +160,17 @@ def load_config(path: Path | None, changes: Sequence[str] = (), teacher: str | N
     source = path or "--set"
     if "seed" in config.teachers:
         raise InputError(f"{source}: the seed always teaches; give the teacher called 'seed' another name")
-    sections = {"model", "train", "search"}
-    changed = {name: own.model_dump(include=sections) for name, own in config.teachers.items()}
+    changed = {name: own.model_dump(include=SECTIONS) for name, own in config.teachers.items()}
     if config.tone:
         for name, (backbone, strategy) in config.tone.systems.items():
-            changed[name] = _merged(config.tone.backbones[backbone].model_dump(include=sections), changes_for(strategy))
+            changed[name] = _merged(config.tone.backbones[backbone].model_dump(include=SECTIONS), changes_for(strategy))
+    changed |= config.switching.changes() if config.switching else {}
+    if config.latents:
+        own = config.latents.model_dump(include=SECTIONS)
+        changed |= {
+            "latents": _merged({"model": {"latents": {}}}, own),
+            "no_latents": _merged(own, {"model": {"latents": None}}),
+        }
     variants = {
         name: Config.parse(
             _merged(values, own), f"{source}, {'teacher' if name in config.teachers else 'system'} {name}"

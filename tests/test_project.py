@@ -19,6 +19,7 @@ LAYERS = [
         "training",
         "selftrain",
         "tone",
+        "codeswitch",
         "review",
         "config",
         "recipe",

@@ -135,7 +135,7 @@ def label(exp, demo):
     pooled = Pooling(weights=(0.01, 0.99)).pool(lists)
     case = Case(Dataset.load(demo / "pool").utterances[0], lists)
     verdict = Verdict(case, pooled, ["misy", "qxqx", "tsara"], np.array([0.9, 0.2, 0.9]), 0.3, {}, np.zeros(4), TRAIN)
-    floor = Plausibility.fit(LanguageModel(exp / "lm"), Dataset.load(demo / "dev").texts, 0.5)
+    floor = Plausibility.fit([LanguageModel(exp / "lm")], Dataset.load(demo / "dev"), 0.5)
 
     def run(**on):
         earlier = {case.utterance.id: {"misy vary tsara": 1.0}}

@@ -87,7 +87,7 @@ def test_whispers_token_scores_are_those_of_forcing_the_tokens(few, fp32, no_sil
 
 
 def test_more_shards_than_utterances_give_the_unsharded_lattices(prova, tiny, audio, tmp_path, monkeypatch):
-    monkeypatch.setattr("prova.recognition.teach.PART_SECONDS", 1.0)
+    monkeypatch.setattr("prova.corpus.data.SHORTEST_PART", 1.0)
     prova("teach", tiny["wav2vec2"], audio, tmp_path / "whole")
     for job in range(1, 9):
         prova("teach", tiny["wav2vec2"], audio, tmp_path / "shards", "--shard", f"{job}/8")

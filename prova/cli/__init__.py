@@ -9,6 +9,7 @@ import typer
 
 from prova import __version__
 from prova.cli import (
+    add_model,
     calibrate,
     cross_corpus,
     decode,
@@ -16,6 +17,7 @@ from prova.cli import (
     export,
     launch,
     lm,
+    near_miss,
     new,
     prep,
     recipe,
@@ -25,6 +27,7 @@ from prova.cli import (
     score,
     select,
     split,
+    tag,
     teach,
     tone_score,
     train,
@@ -40,8 +43,11 @@ for command in (
     export.export,
     lm.lm,
     tone_score.tone_score,
+    tag.tag,
+    near_miss.near_miss,
     train.train,
     tune.tune,
+    add_model.add_model,
     select.select,
     teach.teach,
     calibrate.calibrate,

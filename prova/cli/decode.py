@@ -20,8 +20,9 @@ def decode(
 ) -> None:
     """Transcribe speech into OUT/text, OUT/ctm, OUT/nbest and OUT/subtitles."""
     from prova.corpus.prep import is_data_directory
+    from prova.jobs.shards import Shard
     from prova.recognition.decode import decode
-    from prova.recognition.teach import Shard, open_for
+    from prova.recognition.teach import open_for
 
     part = Shard.parse(shard) if shard else None
     recogniser, speech = open_for(model, input, language)

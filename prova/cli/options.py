@@ -32,3 +32,4 @@ TextTiers = Annotated[
 ]
 Source = Annotated[str | None, typer.Option(help="Who or what to credit for the speech; by default its folder.")]
 Licence = Annotated[str | None, typer.Option("--licence", "--license", help="The speech's licence, as in CC-BY-4.0.")]
+EmbeddedText = Annotated[list[Path] | None, typer.Option(help="Text in the embedded language. Repeatable.")]

@@ -7,7 +7,7 @@ from prova.cli.options import Language, Licence, Out, Source, TextTiers
 
 Kind = Literal[
     "field", "elan", "textgrid", "folder", "table", "kaldi", "lhotse", "hf", "commonvoice", "fleurs", "waxal",
-    "swivuriso", "nchlt", "malagasy", "kinyarwanda", "yoruba",
+    "swivuriso", "nchlt", "malagasy", "kinyarwanda", "yoruba", "killkan", "csfleurs", "vimedcss",
 ]  # fmt: skip
 
 

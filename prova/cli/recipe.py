@@ -1,4 +1,3 @@
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -24,31 +23,28 @@ def copy(
 
 @app.command("list")
 def list_(
-    what: Literal[
-        "lms", "teachers", "checkpoint", "ablations", "ablation-teachers", "systems", "candidates", "zero-shot"
-    ],
+    what: Annotated[str, typer.Argument(help="Such as lms, teachers or systems.")],
     config: Path,
     teacher: TeacherName = None,
 ) -> None:
     """Check a config, and print one of its lists for a stage script."""
     from prova.config import load_config
-    from prova.recipe.ablations import ablation_runs
+    from prova.recipe.lists import lists_of
 
-    settings = load_config(config, teacher=teacher)
-    runs = ablation_runs(settings)
-    lists: dict[str, Iterable[str]] = {
-        "lms": settings.lms,
-        "teachers": ["seed", *settings.teachers],
-        "checkpoint": [settings.teacher(teacher).checkpoint or ""],
-        "ablations": [run.line() for run in runs],
-        "ablation-teachers": dict.fromkeys(name for run in runs for name in run.teachers),
-    }
-    if tone := settings.tone:
-        lists |= {"systems": tone.systems, "candidates": tone.candidates, "zero-shot": tone.zero_shot}
+    lists = lists_of(load_config(config, teacher=teacher), teacher)
     if what not in lists:
-        raise InputError(f"{config} has no `tone` section; add one that names `backbones`")
+        raise InputError(f"{config} has no section that gives '{what}'; add it, or choose from: {', '.join(lists)}")
     for line in lists[what]:
         typer.echo(line)
+
+
+@app.command()
+def best(config: Path, recipe: Recipe, choice: Literal["final", "one_model"]) -> None:
+    """Print the code-switching system with the lowest PIER on dev."""
+    from prova.config import SwitchRecipe, load_config
+    from prova.recipe.switch_results import best_system
+
+    typer.echo(best_system(recipe, load_config(config).switching or SwitchRecipe(), choice))
 
 
 @app.command()
@@ -75,10 +71,13 @@ def results(recipe: Recipe, out: Path, config: ConfigFile = None) -> None:
     """Write a finished recipe's results as Markdown."""
     from prova.config import load_config
     from prova.recipe.results import write_results
+    from prova.recipe.switch_results import write_switch_results
     from prova.recipe.tone_results import write_tone_results
 
     settings = load_config(config)
     if settings.tone:
         write_tone_results(recipe, out, settings.tone)
+    elif settings.switching:
+        write_switch_results(recipe, out, settings.switching)
     else:
         write_results(recipe, out, settings)

@@ -25,6 +25,12 @@ def score(
     out: Annotated[
         Path | None, typer.Option(help="Write alignments, commonest errors, trn files and JSON here.")
     ] = None,
+    by: Annotated[
+        list[str] | None, typer.Option(help="Add a table by this field, or speaker, length or embedded. Repeatable.")
+    ] = None,
+    also: Annotated[
+        list[str] | None, typer.Option(metavar="REF=HYP", help="Another test set for that table. Repeatable.")
+    ] = None,
     drop_marks: DropMarks = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead.")] = False,
 ) -> None:
@@ -37,6 +43,23 @@ def score(
         raise InputError("--out holds one system's details; give one HYP")
     scores = [(str(hyp), score_files(ref, hyp, mode, language, utt2spk, drop_marks)) for hyp in hyps]
     lines, record = summarise(scores, bootstrap, per_speaker)
+    if by or also:
+        from prova.corpus.data import Dataset
+        from prova.scoring.strata import strata_records, strata_rows
+        from prova.text.markdown import table
+
+        pairs = [(Path(said), Path(heard)) for said, _, heard in (one.partition("=") for one in also or ()) if heard]
+        if len(hyps) > 1 or len(pairs) < len(also or ()):
+            raise InputError("a table of strata is of one system; give one HYP, and other sets as --also REF=HYP")
+        sets = [
+            (ref, scores[0][1]),
+            *((pair[0], score_files(*pair, mode, language, None, drop_marks)) for pair in pairs),
+        ]
+        resample = bootstrap or "utterance"
+        record["strata"] = [
+            row for path, own in sets for row in strata_records(own, Dataset.load(path), by or (), resample)
+        ]
+        lines += ["", *list(table(*strata_rows(record["strata"])))[:-1]]
     if out:
         write_details(scores[0][1], out)
     typer.echo(json.dumps(record, ensure_ascii=False, indent=1) if as_json else "\n".join(lines))

@@ -1,3 +1,7 @@
+from typing import Annotated
+
+import typer
+
 from prova.cli.options import Beam, Language, ModelName, NBestSize, Out, ShardOption, Speech
 
 
@@ -8,11 +12,14 @@ def teach(
     language: Language = None,
     beam: Beam = None,
     nbest: NBestSize = None,
+    lm: Annotated[bool, typer.Option(help="Whether to fuse the model's LMs.")] = True,
     shard: ShardOption = None,
 ) -> None:
     """Write a model's scored n-best lists as compressed k2 lattices."""
-    from prova.recognition.teach import Shard, open_for, teach
+    from prova.jobs.shards import Shard
+    from prova.recognition.teach import open_for, teach
 
     part = Shard.parse(shard) if shard else None
     teacher, speech = open_for(model, data, language)
-    teach(teacher, speech, out, teacher.card.search.changed(beam, nbest), part)
+    search = teacher.card.search.changed(beam, nbest)
+    teach(teacher, speech, out, search if lm else search.without_lms(), part)

@@ -11,6 +11,9 @@ def train(
     out: Out,
     dev: Devs,
     lm: Lms = None,
+    init: Annotated[
+        Path | None, typer.Option(help="Go on from this model, and without --lm decode as it does.")
+    ] = None,
     config: ConfigFile = None,
     changes: Changes = None,
     teacher: TeacherName = None,
@@ -22,7 +25,9 @@ def train(
 
     from prova.corpus.data import Dataset
     from prova.lm.query import LanguageModel
+    from prova.recognition.model import Model
     from prova.training.train import train
 
     sets, devs, lms = list(map(Dataset.load, data)), list(map(Dataset.load, dev)), list(map(LanguageModel, lm or ()))
-    train(sets, devs, out, lms, settings.model, settings.train, settings.search, settings.calibrate)
+    start = Model.open(init, profile=sets[0].profile) if init else None
+    train(sets, devs, out, lms, settings.model, settings.train, settings.search, settings.calibrate, start)

@@ -88,6 +88,7 @@ def gather(
         np.full(len(words), soft.mean()),
         np.full(len(words), features["mean_entropy"]),
         np.full(len(words), features["log_duration"]),
+        *(np.full(len(words), value) for nbest in lists for value in nbest.features.values()),
     ]
     return Evidence(words, np.column_stack(columns), features)
 
@@ -109,6 +110,7 @@ def _utterance_features(
     }
     for number, (p, spread) in enumerate(zip(probabilities, entropies, strict=True), 1):
         features |= {f"top1_logit_{number}": float(logit(p[0])), f"entropy_{number}": spread}
+    features |= {f"{name}_{n}": value for n, nbest in enumerate(lists, 1) for name, value in nbest.features.items()}
     tables = [
         dict(zip((h.text for h in nbest.hypotheses), p, strict=True))
         for nbest, p in zip(lists, probabilities, strict=True)

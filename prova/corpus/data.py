@@ -2,21 +2,28 @@
 
 import gzip
 import json
-from collections.abc import Iterable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from prova.corpus.audio import Clip
 from prova.errors import InputError
 from prova.jobs.atomic import write_json
+from prova.jobs.shards import by_seconds
 from prova.jobs.steps import digest
 from prova.settings import FORMAT, read_record
 from prova.text.files import read_lines, write_table
 from prova.text.profile import Profile
+from prova.text.tags import TAGGED, Marked, from_record, tagged
 
 CUTS = "cuts.jsonl.gz"
+SHORTEST_PART, LONGEST_PART, USUAL_PARTS = 300.0, 3600.0, 1000  # in seconds, and how many between those
+OF_THE_TEXT = ("switches", "mined")  # custom fields that lapse with the transcript
 UNNAMED, UNKNOWN = "unnamed speech", "unknown"  # the source and licence of speech that states none
 
 
@@ -52,42 +59,110 @@ class Utterance:
         usual = {"source": UNNAMED, "licence": UNKNOWN, "tier": "C" if self.text is None else "A"}
         return usual | (stated if isinstance(stated, dict) else {})
 
+    @property
+    def marked(self) -> Marked | None:
+        """Its words with their languages, if it comes from a corpus that tags them."""
+        record = self.custom.get("switches")
+        return from_record(self.text, record) if isinstance(record, dict) and self.text is not None else None
+
     def annotated(self, text: str | None, **custom: Any) -> dict[str, Any]:
         """This utterance's cut with another transcript, and more custom fields on its supervision."""
         supervision = {key: value for key, value in self.cut["supervisions"][0].items() if key != "text"}
-        supervision |= {"custom": supervision.get("custom", {}) | custom} | ({} if text is None else {"text": text})
+        kept = {key: value for key, value in self.custom.items() if key not in OF_THE_TEXT or text == self.text}
+        supervision |= {"custom": kept | custom} | ({} if text is None else {"text": text})
         return self.cut | {"supervisions": [supervision]}
 
 
 @dataclass(frozen=True)
-class Dataset:
+class Speech(ABC):
+    """Utterances in one language that can be gone through any number of times."""
+
     path: Path
     profile: Profile
-    utterances: list[Utterance]
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[Utterance]: ...
+
+    @cached_property
+    def extent(self) -> "Extent":
+        sizes = np.fromiter(((hash(u.id), u.clip.duration) for u in self), [("id", np.int64), ("seconds", float)])
+        hashes = np.sort(sizes["id"])
+        repeated, seen = set(hashes[1:][hashes[1:] == hashes[:-1]].tolist()), set[str]()
+        for number, utterance in enumerate(self if repeated else (), 1):
+            if utterance.id in seen:
+                raise InputError(
+                    f"{self.path / CUTS}, line {number}: id '{utterance.id}' appears twice; run prova prep again"
+                )
+            seen |= {utterance.id} if hash(utterance.id) in repeated else set()
+        seconds = float(sizes["seconds"].sum())
+        part_seconds = min(max(seconds / USUAL_PARTS, SHORTEST_PART), LONGEST_PART)
+        parts = sum(1 for _ in by_seconds(map(float, sizes["seconds"]), part_seconds, float))
+        return Extent(len(sizes), seconds, part_seconds, parts)
+
+    def parts(self) -> Iterator["Dataset"]:
+        """The units of sharding and of resuming. They do not depend on the number of jobs, so results do not."""
+        groups = by_seconds(self, self.extent.part_seconds, lambda utterance: utterance.clip.duration)
+        return (Dataset(self.path, self.profile, group) for group in groups)
+
+    @property
+    def hours(self) -> float:
+        return sum(utterance.clip.duration for utterance in self) / 3600
+
+    def require_apart(self, out: Path) -> None:
+        if out.resolve() == self.path.resolve():
+            raise InputError(f"writing {out} would overwrite the source; choose another output directory")
+
+
+@dataclass(frozen=True)
+class Extent:
+    utterances: int
+    seconds: float
+    part_seconds: float
+    parts: int
+
+
+@dataclass(frozen=True)
+class Manifest(Speech):
+    """A data directory that is read again at each pass, and so takes no memory."""
 
     @classmethod
-    def load(cls, path: Path) -> "Dataset":
+    def open(cls, path: Path) -> "Manifest":
         if not (path / CUTS).is_file():
             splits = sorted(str(file.parent) for file in path.glob(f"*/{CUTS}"))
             remedy = f"name one of its splits: {', '.join(splits)}" if splits else "make it with prova prep"
             raise InputError(f"{path} is not a data directory, as it has no {CUTS}; {remedy}")
-        profile = Profile()
-        if (path / "data.json").is_file():
-            profile = Profile.parse(read_record(path / "data.json", "prova prep")["language"], path / "data.json")
-        utterances: dict[str, Utterance] = {}
-        for number, line in enumerate(read_lines(path / CUTS), 1):
+        if not (path / "data.json").is_file():
+            return cls(path, Profile())
+        language = read_record(path / "data.json", "prova prep").get("language")
+        return cls(path, Profile.parse(language, path / "data.json"))
+
+    def __iter__(self) -> Iterator[Utterance]:
+        for number, line in enumerate(read_lines(self.path / CUTS), 1):
             try:
-                utterance = Utterance.from_cut(json.loads(line))
-            except (ValueError, KeyError, TypeError):
+                yield Utterance.from_cut(json.loads(line))
+            except (ValueError, KeyError, TypeError, AttributeError):
                 raise InputError(
-                    f"{path / CUTS}, line {number}: not a cut of one utterance in an audio file; "
+                    f"{self.path / CUTS}, line {number}: not a cut of one utterance in an audio file; "
                     "import the manifest with prova prep lhotse"
                 ) from None
-            if utterances.setdefault(utterance.id, utterance) is not utterance:
-                raise InputError(
-                    f"{path / CUTS}, line {number}: id '{utterance.id}' appears twice; run prova prep again"
-                )
-        return cls(path, profile, list(utterances.values()))
+
+
+@dataclass(frozen=True)
+class Dataset(Speech):
+    utterances: list[Utterance]
+
+    @classmethod
+    def load(cls, path: Path) -> "Dataset":
+        return cls.of(Manifest.open(path))
+
+    @classmethod
+    def of(cls, speech: Speech) -> "Dataset":
+        data = cls(speech.path, speech.profile, list(speech))
+        data.extent  # noqa: B018 (it refuses repeated ids)
+        return data
+
+    def __iter__(self) -> Iterator[Utterance]:
+        return iter(self.utterances)
 
     def transcribed(self, purpose: str) -> "Dataset":
         """This dataset, after checking that every utterance has a transcript."""
@@ -112,10 +187,6 @@ class Dataset:
     def speakers(self) -> set[str]:
         """Those that have a name."""
         return {utterance.speaker for utterance in self.utterances if utterance.speaker != utterance.id}
-
-    @property
-    def hours(self) -> float:
-        return sum(clip.duration for clip in self.clips) / 3600
 
     @cached_property
     def fingerprint(self) -> str:
@@ -142,6 +213,14 @@ def audio_fingerprint(utterances: Iterable[Utterance]) -> str:
     return digest([(utterance.id, utterance.clip.fingerprint()) for utterance in utterances])
 
 
+def read_json_lines(path: Path) -> Iterator[dict[str, Any]]:
+    for number, line in enumerate(read_lines(path), 1):
+        try:
+            yield dict(json.loads(line))
+        except (ValueError, TypeError):
+            raise InputError(f"{path}, line {number} is damaged; remove the file and run the command again") from None
+
+
 def write_json_lines(path: Path, records: Iterable[Any]) -> None:
     """Gzipped without a timestamp, so equal records give equal bytes."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -156,4 +235,6 @@ def write_data(folder: Path, cuts: list[dict[str, Any]], profile: Profile, **ori
     write_table(folder / "utt2spk", {utterance.id: utterance.speaker for utterance in utterances})
     if texts := {utterance.id: utterance.text for utterance in utterances if utterance.text is not None}:
         write_table(folder / "text", texts)
+    if marks := {u.id: tagged(marked) for u in utterances if (marked := u.marked) is not None}:
+        write_table(folder / TAGGED, texts | marks)
     write_json(folder / "data.json", {"format": FORMAT, "language": profile.model_dump(), **origin})

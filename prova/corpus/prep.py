@@ -21,6 +21,7 @@ from prova.errors import InputError
 from prova.jobs.progress import say
 from prova.jobs.steps import Step
 from prova.text.profile import Profile, load_profile
+from prova.text.tags import OPENING, as_record, untagged
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ def prepare(
     items = read_items(kind, source, profile, options.splits, options.text_tiers)
     items = [_with_provenance(item, name, licence, options) for item in items]
     _check(items, source, options.allow_pipes)
+    if any(OPENING.search(item.text or "") for item in items):
+        items = [item if item.text is None else _with_switches(item, profile) for item in items]
     if kind == "lhotse" and (out / CUTS).exists() and source.resolve() in (out.resolve(), (out / CUTS).resolve()):
         raise InputError(f"writing {out / CUTS} would overwrite the source; choose another output directory")
     files = [(str(audio), _modified(audio)) for audio in dict.fromkeys(item.audio for item in items)]
@@ -114,6 +117,13 @@ def _with_provenance(item: Item, name: str, licence: str, options: PrepOptions) 
         tier = "C"
     origin |= {"source": str(origin["source"]), "licence": str(origin["licence"]), "tier": tier}
     return replace(item, custom=custom | {"provenance": origin})
+
+
+def _with_switches(item: Item, profile: Profile) -> Item:
+    marked = untagged(item.text or "", item.where, profile.normalise)
+    return replace(
+        item, text=" ".join(word for word, _ in marked), custom=item.custom | {"switches": as_record(marked)}
+    )
 
 
 def _check(items: Sequence[Item], source: Path, allow_pipes: bool) -> None:

@@ -6,7 +6,7 @@ it wrote. It is up to date while all of those still match.
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -24,14 +24,29 @@ def file_digest(path: Path) -> str:
 
 
 def digest(*parts: Any) -> str:
-    """Identifies JSON-like values and settings. A path stands for its file's contents."""
+    """Identifies JSON-like values and settings. A path stands for its file's contents.
+
+    An iterator stands for the list of its items, which is never held in memory.
+    """
 
     def plain(value: Any) -> Any:
         if isinstance(value, Path):
             return file_digest(value) if value.is_file() else None
         return value.model_dump(mode="json") if isinstance(value, BaseModel) else vars(value)
 
-    return hashlib.sha256(json.dumps(parts, default=plain, sort_keys=True).encode()).hexdigest()[:24]
+    def add(values: Iterable[Any]) -> None:
+        hashed.update(b"[")
+        for number, value in enumerate(values):
+            hashed.update(b", " if number else b"")
+            if isinstance(value, Iterator):
+                add(value)
+            else:
+                hashed.update(encode(value).encode())
+        hashed.update(b"]")
+
+    hashed, encode = hashlib.sha256(), json.JSONEncoder(default=plain, sort_keys=True).encode
+    add(parts)
+    return hashed.hexdigest()[:24]
 
 
 class Step:

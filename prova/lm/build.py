@@ -1,6 +1,7 @@
 """`prova lm`: from texts to a language model directory."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,13 +13,15 @@ from prova.errors import InputError
 from prova.jobs.atomic import write_json, write_lines
 from prova.jobs.progress import say
 from prova.jobs.steps import Step
+from prova.lm.family import Family
 from prova.lm.kneser_ney import NgramCounts, fit_mixture
 from prova.lm.tokens import Tokeniser, Unit, learn_subwords
 from prova.settings import FORMAT
-from prova.text.files import read_lines, read_table
+from prova.text.files import read_lines, read_table, text_files
 from prova.text.profile import Profile, load_profile
 
 DEFAULT_ORDERS = {"word": 4, "subword": 5, "char": 6}
+SUBWORDS, PRIOR_SUBWORDS = 4000, 8000
 MAX_ORDER = 10
 MAX_TOKENS = 200_000_000  # estimation is in memory
 SHORTEST_EXCLUDED = 3  # in words: anything shorter is a common phrase, not a leak
@@ -28,11 +31,13 @@ SHORTEST_EXCLUDED = 3  # in words: anything shorter is a common phrase, not a le
 class LmOptions:
     unit: Unit = "word"
     order: int | None = None
-    subwords: int = 4000
+    subwords: int | None = None
     weights: Sequence[float] | None = None  # one a text; by default fitted on `dev`, or else by size
     dev: Path | None = None
     exclude: Sequence[Path] = ()
     restricted: bool = False
+    relatives: Sequence[tuple[str, Path]] = ()  # other languages' codes and texts, which make the model a prior
+    family: Family | None = None  # maps their words
 
 
 def profile_for(language: str | None, sources: Sequence[Path]) -> Profile:
@@ -59,6 +64,12 @@ def read_sentences(source: Path, profile: Profile | None, restricted: bool = Tru
     return sentences
 
 
+def word_counts(sources: Sequence[Path], profile: Profile) -> Counter[str]:
+    """Less the words with digits."""
+    sentences = (sentence for source in sources for sentence in read_sentences(source, profile))
+    return Counter(word for sentence in sentences for word in sentence.split() if not any(map(str.isdigit, word)))
+
+
 def _transcripts(folder: Path, restricted: bool) -> Iterable[str]:
     """An LM gives its text away, so tier D's stays out of it unless `restricted` allows."""
     table = read_table(folder / "text")
@@ -73,23 +84,27 @@ def build_lm(sources: Sequence[Path], out: Path, profile: Profile | None, option
     order = options.order or DEFAULT_ORDERS[options.unit]
     if not 2 <= order <= MAX_ORDER:
         raise InputError(f"the order is {order}; choose one from 2 to {MAX_ORDER}")
-    given = options.weights
-    if given is not None and (len(given) != len(sources) or not all(0 < weight < np.inf for weight in given)):
-        raise InputError(f"--weights needs one positive number for each of the {len(sources)} texts")
+    given, subwords = options.weights, options.subwords or (PRIOR_SUBWORDS if options.relatives else SUBWORDS)
+    relatives = _by_code(options.relatives)
+    names = [*map(str, sources), *relatives]
+    if given is not None and (len(given) != len(names) or not all(0 < weight < np.inf for weight in given)):
+        raise InputError(f"--weights needs one positive number for each of the {len(names)} texts")
     inputs = [
         path / "text" if path.is_dir() else path for path in (*sources, *options.exclude, *filter(None, [options.dev]))
     ]
     inputs += [] if options.restricted else [path / CUTS for path in sources if path.is_dir()]
+    inputs += [file for files in relatives.values() for file in files]
+    mapping = [list(relatives), options.family] if relatives else []
     step = Step(
-        out, "lm", inputs, len(sources), len(options.exclude), profile, options.unit, order, options.subwords, given
+        out, "lm", inputs, len(sources), len(options.exclude), profile, options.unit, order, subwords, given, *mapping
     )
     if step.up_to_date():
         say(f"{out} is up to date")
         return
-    texts = _read_texts(sources, profile, options)
+    texts = _read_texts(sources, relatives, profile, options)
     pieces = None
     if options.unit == "subword":
-        pieces = learn_subwords((sentence for text in texts for sentence in text), options.subwords)
+        pieces = learn_subwords((sentence for text in texts for sentence in text), subwords)
     tokeniser = Tokeniser(options.unit, pieces)
     counts = NgramCounts([map(tokeniser.sentence, text) for text in texts], order)
     models = [counts.estimate(number) for number in range(len(texts))]
@@ -103,7 +118,7 @@ def build_lm(sources: Sequence[Path], out: Path, profile: Profile | None, option
         if given is None:
             weights = fit_mixture(held_out)
         perplexity = float(np.exp(-np.log(weights @ held_out).mean()))
-    for source, text, model, weight in zip(sources, texts, models, weights, strict=True):
+    for source, text, model, weight in zip(names, texts, models, weights, strict=True):
         say(f"{source}: {len(text)} sentences, weight {weight:.3f}")
         if model.fallback_orders:
             orders = ", ".join(map(str, model.fallback_orders))
@@ -118,9 +133,9 @@ def build_lm(sources: Sequence[Path], out: Path, profile: Profile | None, option
         "unit": options.unit,
         "order": order,
         "language": profile and profile.model_dump(),
-        "texts": [{"path": str(source), "weight": weight} for source, weight in zip(sources, weights, strict=True)],
+        "texts": [{"path": name, "weight": weight} for name, weight in zip(names, weights, strict=True)],
         "dev_perplexity": perplexity,
-    }
+    } | ({"relatives": list(relatives)} if relatives else {})
     with step.outputs() as stage:
         write_lines(stage / "lm.arpa", counts.arpa(models, weights.tolist()))
         if pieces:
@@ -128,7 +143,29 @@ def build_lm(sources: Sequence[Path], out: Path, profile: Profile | None, option
         write_json(stage / "lm.json", record)
 
 
-def _read_texts(sources: Sequence[Path], profile: Profile | None, options: LmOptions) -> list[list[str]]:
+def _by_code(relatives: Sequence[tuple[str, Path]]) -> dict[str, list[Path]]:
+    """Each relative is one text in the mixture. A folder stands for the text files in it."""
+    files: dict[str, list[Path]] = {}
+    for code, path in relatives:
+        if not (found := text_files(path) if path.is_dir() else [path]):
+            raise InputError(f"{path} holds no .txt files, plain or compressed; name the text of '{code}'")
+        files.setdefault(code, []).extend(found)
+    return files
+
+
+def _sources(
+    sources: Sequence[Path], relatives: dict[str, list[Path]], profile: Profile | None, options: LmOptions
+) -> Iterator[tuple[object, list[str]]]:
+    for source in sources:
+        yield source, read_sentences(source, profile, options.restricted)
+    for code, files in relatives.items():
+        mapping = options.family.mapping(code) if options.family else str
+        yield code, [mapped for file in files for line in read_sentences(file, profile) if (mapped := mapping(line))]
+
+
+def _read_texts(
+    sources: Sequence[Path], relatives: dict[str, list[Path]], profile: Profile | None, options: LmOptions
+) -> list[list[str]]:
     excluded = {
         sentence
         for path in options.exclude
@@ -136,8 +173,7 @@ def _read_texts(sources: Sequence[Path], profile: Profile | None, options: LmOpt
         if len(sentence.split()) >= SHORTEST_EXCLUDED
     }
     texts, tokens = [], 0
-    for source in sources:
-        sentences = read_sentences(source, profile, options.restricted)
+    for source, sentences in _sources(sources, relatives, profile, options):
         kept = [sentence for sentence in sentences if sentence not in excluded]
         if not kept:
             raise InputError(f"every sentence of {source} is excluded; leave that text out")

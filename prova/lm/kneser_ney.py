@@ -112,6 +112,12 @@ class NgramCounts:
 
     def token_probabilities(self, model: Estimate, sentences: Sentences) -> np.ndarray:
         """The probability of each known token of held-out sentences."""
+        tokens, found = self.probabilities(model, sentences)
+        known: np.ndarray = found[tokens > BOS]
+        return known
+
+    def probabilities(self, model: Estimate, sentences: Sentences) -> tuple[np.ndarray, np.ndarray]:
+        """The sentences' tokens, end to end with their markers, and the probability of each."""
         tokens = np.array([t for s in sentences for t in (BOS, *(self.index.get(word, UNK) for word in s), EOS)])
         size = len(self.index)
         ids, found = tokens, model.probabilities[0][tokens]
@@ -123,8 +129,7 @@ class NgramCounts:
             at = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
             ids = np.where(keys[at] == wanted, at, -1)
             found = np.where(ids >= 0, listed[at], np.where(context >= 0, backoff[context], 1.0) * found)
-        known: np.ndarray = found[tokens > BOS]
-        return known
+        return tokens, found
 
     def arpa(self, models: Sequence[Estimate], weights: Sequence[float]) -> Iterator[str]:
         """The mixture as ARPA lines. Listed n-grams are exact; back-offs make each context sum to one."""

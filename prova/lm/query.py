@@ -2,7 +2,7 @@
 
 import math
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -73,6 +73,20 @@ class LanguageModel:
         """The word's log-probability, or NaN if it is outside a word model's vocabulary."""
         state, score = self.advance(state, self.tokeniser.word(word))
         return state, math.nan if self.unit == "word" and word not in self.model else score
+
+    @property
+    def is_prior(self) -> bool:
+        return bool(self.record.get("relatives"))
+
+    def mean_score(self, words: list[str]) -> float:
+        """The log-probability per token; 0 for no words."""
+        scores = [score for word in self.token_scores(words) for score in word]
+        return sum(scores) / max(1, len(scores))
+
+    def word_perplexity(self, sentences: Sequence[str]) -> float:
+        """Per word and sentence end, which compares across vocabularies of subwords."""
+        total = sum(self.model.score(" ".join(self.tokeniser.sentence(sentence))) for sentence in sentences)
+        return float(10 ** (-total / sum(len(sentence.split()) + 1 for sentence in sentences)))
 
     def token_scores(self, words: list[str]) -> list[list[float]]:
         """The log-probability of each token of each word, in a sentence."""

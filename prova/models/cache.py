@@ -21,8 +21,8 @@ DEFAULT_LIMIT_GB = 50.0
 KEPT_BYTES = 1_500_000_000  # four hours of speech, for a head alone
 
 
-def cache_root() -> Path:
-    return Path(os.environ.get("PROVA_CACHE") or Path.home() / ".cache" / "prova") / "features-v1"
+def cache_root(kind: str = "features-v1") -> Path:
+    return Path(os.environ.get("PROVA_CACHE") or Path.home() / ".cache" / "prova") / kind
 
 
 def limit_bytes() -> int:

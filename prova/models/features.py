@@ -1,11 +1,10 @@
 """The frozen lower layers of a backbone, run once per clip and then served from the cache."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -14,6 +13,7 @@ from torch import Tensor
 
 from prova.corpus.audio import SAMPLE_RATE, Clip, is_silent
 from prova.jobs.progress import track
+from prova.jobs.shards import by_seconds
 from prova.models import hardware
 from prova.models.backbones import FRAME_SECONDS, WINDOW_SECONDS, Backbone, family_of
 from prova.models.cache import FeatureStore
@@ -24,7 +24,6 @@ GPU_BATCH_SECONDS = 240.0
 
 Features = dict[int, Tensor]  # layer count -> [frames, width]
 Take = tuple[Clip, float]  # a clip and the speed it is played at
-T = TypeVar("T")
 
 
 class FrozenEncoder:
@@ -112,20 +111,6 @@ class FrozenEncoder:
             for (index, _), output in zip(batch, outputs, strict=True):
                 results[index] = {tap: row.clamp(-limit, limit).to("cpu", stored) for tap, row in output.items()}
         return results
-
-
-def by_seconds(items: Iterable[T], seconds: float, duration: Callable[[T], float]) -> Iterator[list[T]]:
-    """Consecutive groups, each closed once it reaches `seconds`."""
-    group: list[T] = []
-    total = 0.0
-    for item in items:
-        group.append(item)
-        total += duration(item)
-        if total >= seconds:
-            yield group
-            group, total = [], 0.0
-    if group:
-        yield group
 
 
 def _windows(take: Take) -> list[Take]:

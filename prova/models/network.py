@@ -3,12 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from prova.errors import InputError
+from prova.lm.varieties import Labels, Varieties
 from prova.models import hardware
 from prova.models.adapters import ContourAdapter, GatedAdapters
 from prova.models.backbones import Whisper, family_of, pad_batch
@@ -16,6 +18,7 @@ from prova.models.cache import Kept
 from prova.models.checkpoint import find_checkpoint
 from prova.models.features import Features, FrozenEncoder, Take
 from prova.models.head import CtcHead
+from prova.models.latents import Beliefs, Latents, shares_of
 from prova.models.settings import ModelSettings
 from prova.models.tone import FEATURES, ToneStatistics, contour, f0_of, tonal_features
 from prova.models.whisper import WhisperDecoder, WhisperTokens
@@ -44,6 +47,7 @@ class Encoded:
     valid: Tensor  # [batch, frames]
     top: Tensor  # [batch, frames, width], what the head or decoder reads
     ctc: Tensor | None  # [batch, frames, units] log-probabilities
+    beliefs: Beliefs | None = None
 
 
 class Network(nn.Module):
@@ -79,12 +83,19 @@ class Network(nn.Module):
             targets = list(self.family.lora_targets)
             config = LoraConfig(r=lora.rank, lora_alpha=lora.alpha, lora_dropout=lora.dropout, target_modules=targets)
             inject_adapter_in_model(config, self)
+        for module in self.modules():  # or autocast would convert the frozen weights again at every call
+            if isinstance(module, nn.Linear) and not module.weight.requires_grad:
+                module.to(hardware.dtype())
+            if hasattr(module, "cast_input_dtype_enabled"):
+                module.cast_input_dtype_enabled = False  # type: ignore[assignment]
         self.head, width = None, checkpoint.config[self.family.width_key]
         if not attends or settings.ctc_weight:
             self.head = CtcHead(width, len(units), settings.head)
         self.contour_adapter = ContourAdapter(width) if settings.tone.frames else None
         self.tone_adapters = GatedAdapters(width) if settings.tone.adapters else None
-        self.statistics: dict[str, ToneStatistics] = {}  # by language; whoever trains or opens the network sets them
+        self.latents = Latents(width, settings.latents) if settings.latents else None
+        self.varieties: Varieties | None = None
+        self.statistics: dict[str, ToneStatistics] = {}  # by language; whoever trains or opens the network sets both
         self.to(hardware.device()).eval()
 
     def train(self, mode: bool = True) -> "Network":
@@ -106,6 +117,15 @@ class Network(nn.Module):
         if weights.keys() != self.trained().keys():
             raise RuntimeError("the weights are those of another architecture")
         self.load_state_dict(weights, strict=False)
+
+    def merged(self) -> "Network":
+        """For decoding only: with LoRA's updates added into the weights, so that they cost nothing."""
+        for name, module in list(self.named_modules()):
+            if hasattr(module, "lora_A"):
+                layer: Any = module
+                layer.merge()
+                self.set_submodule(name, layer.base_layer)
+        return self
 
     def inputs(self, takes: Sequence[Take], languages: Sequence[str | None] = (), keep: bool = False) -> list[Inputs]:
         """All that is fixed in advance of training. With `keep` it stays in memory, while there is room."""
@@ -145,8 +165,10 @@ class Network(nn.Module):
         width = outputs[self.cut].shape[-1:]
         return F.layer_norm(reduce(torch.add, (F.layer_norm(outputs[layer], width) for layer in self.layers)), width)
 
-    def forward(self, batch: Sequence[Inputs], mask: Callable[[Tensor], Tensor] | None = None) -> Encoded:
-        """Run under `hardware.autocast`. `mask` augments [batch, frames, channels] features."""
+    def forward(
+        self, batch: Sequence[Inputs], mask: Callable[[Tensor], Tensor] | None = None, labels: Sequence[Labels] = ()
+    ) -> Encoded:
+        """Run under `hardware.autocast`. `mask` augments [batch, frames, width] features; `labels` pick adapters."""
         outputs, placed = {}, [self._placed(one.layers) for one in batch]
         for tap in placed[0]:
             outputs[tap], valid = pad_batch([layers[tap] for layers in placed])
@@ -165,6 +187,9 @@ class Network(nn.Module):
             hidden = self.tone_adapters(hidden, z_scores * (not self.settings.tone.constant_gate))
         if self.head is None:
             return Encoded(valid, hidden, None)
+        if self.latents:
+            beliefs = self.latents.believe(hidden, valid)
+            return Encoded(valid, hidden, self.head(self.latents(hidden, *shares_of(beliefs, labels)), valid), beliefs)
         features = F.layer_norm(hidden, hidden.shape[-1:]) if self.decoder else hidden
         return Encoded(valid, hidden, self.head(features, valid))
 

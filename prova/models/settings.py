@@ -34,6 +34,19 @@ class ToneSettings(Settings):
         return self
 
 
+class LatentSettings(Settings):
+    """Each latent is learnt only if the transcribed speech has labels for it."""
+
+    dialect_field: str = "dialect"  # of the manifest
+    register_field: str = "register"
+    switches: bool = True
+    passes: int = Field(default=2, ge=1, le=10)
+    lm_weight: float = Field(default=0.5, ge=0)  # of each dialect's and register's own words
+    sound_weight: float = Field(default=1.0, ge=0)  # of the switch labeller, beside a word's spelling
+    dialects: tuple[str, ...] = ()  # these two are filled in when a model is made
+    registers: tuple[str, ...] = ()
+
+
 class ModelSettings(Settings):
     backbone: str = "facebook/w2v-bert-2.0"
     revision: str | None = None  # filled in when a model is made
@@ -47,11 +60,14 @@ class ModelSettings(Settings):
     head: HeadSettings = HeadSettings()
     lora: LoraSettings | None = LoraSettings()
     tone: ToneSettings = optional(ToneSettings())
+    latents: LatentSettings | None = optional(None)
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
         if self.layers is not None and (not self.layers or self.objective == "attention"):
             raise ValueError("`layers` lists one or more layers, and only for the ctc objective")
+        if self.latents and self.objective != "ctc":
+            raise ValueError("`latents` need the ctc objective")
         if self.ctc_weight and self.objective == "ctc":
             raise ValueError("`ctc_weight` is for the attention objective; remove it")
         return self

@@ -9,10 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from prova.models import hardware
 from prova.models.checkpoint import Checkpoint
 
 ENGLISH_ONLY_VOCABULARY = 51_864
@@ -46,10 +48,19 @@ class WhisperTokens:
         chosen = [self.languages[language]] if language else []
         return [self.start, *chosen, self.tokenizer.convert_tokens_to_ids("<|transcribe|>"), self.no_timestamps]
 
+    def _pieces(self, text: str) -> Any:
+        return self.tokenizer.backend_tokenizer.encode(f" {text}" if text else "", add_special_tokens=False)
+
     def encode(self, text: str) -> list[int]:
         """The tokens of `text`, and the end token."""
-        tokens = self.tokenizer.encode(f" {text}", add_special_tokens=False) if text else []
-        return [*tokens, self.end]
+        return [*self._pieces(text).ids, self.end]
+
+    def within(self, text: str, spans: Sequence[tuple[int, int]]) -> list[bool]:
+        """Whether each of those tokens spells part of one of these ranges of characters."""
+        return [
+            *(any(a <= end - 2 and start - 1 < b for a, b in spans) for start, end in self._pieces(text).offsets),
+            False,
+        ]
 
     def decode(self, tokens: Sequence[int]) -> str:
         return str(self.tokenizer.backend_tokenizer.decode(list(tokens), skip_special_tokens=True))
@@ -71,6 +82,23 @@ class Memory:
             self.valid = self.valid[utterances]
 
 
+@dataclass(frozen=True)
+class Forced:
+    """Rows of tokens, end to end, with the decoder's prediction before each token."""
+
+    table: Tensor  # [predictions, vocabulary] log-probabilities
+    places: Tensor  # each token's prediction
+    targets: Tensor
+    lengths: list[int]
+
+    def rows(self, smoothing: float = 0.0) -> tuple[Tensor, ...]:
+        """Each row's log-probabilities, token by token."""
+        scores = self.table[self.places, self.targets]
+        if smoothing:
+            scores = (1 - smoothing) * scores + smoothing * self.table.mean(dim=1)[self.places]
+        return scores.split(self.lengths)
+
+
 class WhisperDecoder(nn.Module):
     def __init__(self, checkpoint: Checkpoint):
         from transformers import WhisperModel
@@ -82,6 +110,8 @@ class WhisperDecoder(nn.Module):
         self.layers: Any = model.decoder.layers
         self.norm = model.decoder.layer_norm
         self.heads: int = checkpoint.config["decoder_attention_heads"]
+        self.output: Tensor
+        self.register_buffer("output", self.embed.weight.detach().to(hardware.dtype()), persistent=False)
 
     def _split(self, hidden: Tensor) -> Tensor:
         return hidden.unflatten(-1, (self.heads, -1)).transpose(1, 2)
@@ -94,14 +124,18 @@ class WhisperDecoder(nn.Module):
         ]
         return Memory(pairs, valid)
 
-    def forward(self, tokens: Tensor, memory: Memory, queries: list[Tensor] | None = None) -> Tensor:
+    def forward(
+        self, tokens: Tensor, memory: Memory, queries: list[Tensor] | None = None, tree: Tensor | None = None
+    ) -> Tensor:
         """Hidden states for [utterances * hypotheses, length] tokens: whole prefixes at first, then one at a time.
 
-        `queries` collects each layer's queries of the audio.
+        Run under `hardware.autocast`. `queries` collects each layer's queries of the audio. With `tree`, of
+        [utterances, length, length], a token follows not all those before it but only those that its row marks.
         """
         past, memory.past = memory.past, []
         done = past[0][0].shape[2] if past else 0
-        hidden = self.embed(tokens) + self.positions.weight[done : done + tokens.shape[1]]
+        places = slice(done, done + tokens.shape[1]) if tree is None else tree.sum(dim=-1) - 1
+        hidden, order = self.embed(tokens) + self.positions.weight[places], None if tree is None else tree[:, None]
         mask = None if memory.valid.all() else memory.valid[:, None, None, :]
         for number, layer in enumerate(self.layers):
             own, normed = layer.self_attn, layer.self_attn_layer_norm(hidden)
@@ -109,7 +143,7 @@ class WhisperDecoder(nn.Module):
             if past:
                 keys, values = torch.cat([past[number][0], keys], 2), torch.cat([past[number][1], values], 2)
             memory.past.append((keys, values))
-            attended = F.scaled_dot_product_attention(query, keys, values, is_causal=not past)
+            attended = F.scaled_dot_product_attention(query, keys, values, order, is_causal=not past and tree is None)
             hidden = hidden + own.out_proj(attended.transpose(1, 2).flatten(2))
 
             query = layer.encoder_attn.q_proj(layer.encoder_attn_layer_norm(hidden))
@@ -124,4 +158,36 @@ class WhisperDecoder(nn.Module):
         return output
 
     def log_probabilities(self, hidden: Tensor) -> Tensor:
-        return F.log_softmax(F.linear(hidden, self.embed.weight).float(), dim=-1)
+        return F.log_softmax(F.linear(hidden, self.output), dim=-1, dtype=torch.float32)
+
+    def force(self, memory: Memory, prompt: Sequence[int], groups: Sequence[Sequence[Sequence[int]]]) -> Forced:
+        """Score each utterance's group of token rows. They go through as a tree, so a shared start is run once."""
+        trees = [_Tree(prompt, rows) for rows in groups]
+        width, device = max(len(tree.tokens) for tree in trees), self.output.device
+        tokens = torch.tensor([tree.tokens + [0] * (width - len(tree.tokens)) for tree in trees], device=device)
+        follows = torch.from_numpy(np.stack([tree.follows(width) for tree in trees])).to(device)
+        nodes = [width * n + node for n, tree in enumerate(trees) for path in tree.paths for node in path]
+        used, places = torch.tensor(nodes, device=device).unique(return_inverse=True)
+        table = self.log_probabilities(self(tokens, memory, tree=follows).flatten(0, 1)[used])
+        rows = [row for group in groups for row in group]
+        targets = torch.tensor([token for row in rows for token in row], device=device)
+        return Forced(table, places, targets, list(map(len, rows)))
+
+
+class _Tree:
+    def __init__(self, prompt: Sequence[int], rows: Sequence[Sequence[int]]):
+        self.tokens, self.parents = list(prompt), list(range(-1, len(prompt) - 1))
+        self.paths = [[len(prompt) - 1] for _ in rows]  # the node from which each token of a row is predicted
+        children: dict[tuple[int, int], int] = {}
+        for path, row in zip(self.paths, rows, strict=True):
+            for token in row[:-1]:
+                if (node := children.setdefault((path[-1], token), len(self.tokens))) == len(self.tokens):
+                    self.tokens.append(token)
+                    self.parents.append(path[-1])
+                path.append(node)
+
+    def follows(self, width: int) -> np.ndarray:
+        marks = np.eye(width, dtype=bool)
+        for node, parent in enumerate(self.parents[1:], 1):
+            marks[node] |= marks[parent]
+        return marks

@@ -10,7 +10,7 @@ from prova.errors import InputError
 from prova.jobs.atomic import write_lines
 from prova.recipe.copy import copy_recipe
 from prova.text.draft import draft_profile
-from prova.text.files import OPENERS, read_lines
+from prova.text.files import read_lines, text_files
 from prova.text.profile import load_profile
 
 SAMPLE_LINES = 20_000  # of each text file
@@ -28,7 +28,7 @@ def new_recipe(
     transcripts = [item.text for item in read_field(corpus, tiers) if item.text]
     if not transcripts:
         raise InputError(f"{corpus} holds no transcripts; add ELAN files, TextGrids, or a table of paths and sentences")
-    files = [file for suffix in ("", *OPENERS) for file in sorted(text.glob(f"*.txt{suffix}"))] if text else []
+    files = text_files(text) if text else []
     if text and not files:
         raise InputError(f"{text} holds no .txt files; add some, or leave out --text")
     profile = list(draft_profile(base, [*transcripts, *chain(*(islice(read_lines(f), SAMPLE_LINES) for f in files))]))

@@ -11,10 +11,12 @@ from prova.corpus.data import Dataset, Utterance
 from prova.corpus.segmentation import speech_in
 from prova.jobs.atomic import write_lines
 from prova.jobs.progress import say
+from prova.jobs.shards import Shard
 from prova.jobs.steps import Step
 from prova.recognition.model import Model
+from prova.recognition.posteriors import write_posteriors
 from prova.recognition.subtitles import file_stem, write_subtitles
-from prova.recognition.teach import Shard, teach
+from prova.recognition.teach import teach
 from prova.recognition.transcripts import TimedWord, timed_words
 from prova.search.hypotheses import NBest, SearchSettings
 from prova.search.lattices import Lattices
@@ -51,18 +53,22 @@ def decode(
     if step.up_to_date():
         return
     judged = _judged(lattices, flat, calibrator)
-    texts, ranked = {}, []
+    texts, ranked, latents = {}, [], {}
     phrases: Phrases = {}
     for utterance, parts in zip(data.utterances, pieces, strict=True):
         lists, words = zip(*islice(judged, len(parts)), strict=True)
         nbest = join(utterance.clip, [part.clip for part in parts], lists, search.nbest)
         texts[utterance.id], phrases[utterance.id] = nbest.text, list(words)
+        if nbest.latents:
+            latents[utterance.id] = nbest.latents
         for rank, h in enumerate(nbest.hypotheses, 1):
             ranked.append(f"{utterance.id} {rank} {h.score:.4f} {h.acoustic:.4f} {h.lm:.4f} {h.text}".rstrip())
     with step.outputs(sparing="subtitles") as stage:
         write_table(stage / "text", texts)
         write_lines(stage / "nbest", ranked)
         write_lines(stage / "ctm", _ctm(data, phrases))
+        if latents:
+            write_posteriors(stage, texts, latents)
         if subtitles:
             _subtitles(data, phrases, stage, out)
 

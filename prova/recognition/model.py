@@ -18,14 +18,17 @@ from prova.jobs.atomic import write_json, write_lines
 from prova.jobs.steps import digest
 from prova.lm.fusion import Fusion
 from prova.lm.query import LanguageModel
+from prova.lm.varieties import Varieties
 from prova.models.checkpoint import find_checkpoint, licence_of
 from prova.models.network import Network
 from prova.models.pretrained import PretrainedCtc
-from prova.models.settings import ModelSettings
+from prova.models.settings import LatentSettings, ModelSettings
 from prova.models.tone import ToneStatistics
 from prova.recognition.model_card import model_card
 from prova.search.hypotheses import SearchSettings
+from prova.search.latents import LatentRecogniser
 from prova.search.recogniser import CtcRecogniser, Recogniser, WhisperRecogniser
+from prova.search.second import Rivalry, TwoModelRecogniser
 from prova.settings import FORMAT, Settings, optional, read_record
 from prova.text.files import read_lines
 from prova.text.profile import UNDETERMINED, Profile, load_profile
@@ -46,6 +49,13 @@ class Stock(Settings):
     languages: tuple[str, ...]  # codes to try, in order
 
 
+class Second(Settings):
+    """An acoustic model for the embedded language."""
+
+    acoustic: Stock
+    rivalry: Rivalry = Rivalry()
+
+
 class Card(Settings):
     """What `model.json` holds."""
 
@@ -56,6 +66,8 @@ class Card(Settings):
     search: SearchSettings = SearchSettings()
     calibrator: Calibrator | None = None
     tone: ToneStatistics | None = optional(None)  # of its language's training speech
+    varieties: Varieties | None = optional(None)
+    second: Second | None = optional(None)
     origin: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies defaults)
 
 
@@ -106,7 +118,14 @@ class Model:
     @classmethod
     def of(cls, network: Network, profile: Profile, heard: frozenset[str], **origin: Any) -> "Model":
         letters, tone = tuple(network.units.letters), network.statistics.get(profile.code)
-        card = Card(language=profile, acoustic=network.settings, letters=letters, tone=tone, origin=origin)
+        card = Card(
+            language=profile,
+            acoustic=network.settings,
+            letters=letters,
+            tone=tone,
+            varieties=network.varieties,
+            origin=origin,
+        )
         return cls(card, save(network.weights()), heard=heard)
 
     def noting(self, **origin: Any) -> "Model":
@@ -143,7 +162,13 @@ class Model:
     def fingerprint(self) -> str:
         """Identifies what the model would transcribe, wherever it is kept."""
         card = self.card
-        parts = (card.language, card.acoustic, card.letters, card.search, *filter(None, [card.tone]))
+        parts = (
+            card.language,
+            card.acoustic,
+            card.letters,
+            card.search,
+            *filter(None, [card.tone, card.varieties, card.second]),
+        )
         return digest(*parts, sha256(self.weights).hexdigest(), [lm.file for lm in self.lms])
 
     def overlap(self, data: Dataset) -> list[str]:
@@ -155,6 +180,7 @@ class Model:
             raise InputError(f"{self.name} was not trained by prova; train a model on it first with prova train")
         network = Network(self.card.acoustic, Units(self.card.letters))
         network.statistics = {self.card.language.code: self.card.tone} if self.card.tone else {}
+        network.varieties = self.card.varieties
         try:
             network.load_weights(load(self.weights))
         except (SafetensorError, RuntimeError):
@@ -163,30 +189,43 @@ class Model:
             ) from None
         return network
 
+    @property
+    def latents(self) -> LatentSettings | None:
+        return None if isinstance(self.card.acoustic, Stock) else self.card.acoustic.latents
+
     @cached_property
     def recogniser(self) -> Recogniser:
-        stock, profile, fusion = self.card.acoustic, self.card.language, Fusion(self.lms)
-        if not isinstance(stock, Stock):
-            network = self.network()
-            return (
-                WhisperRecogniser(network, profile, fusion, stock=False)
-                if network.decoder
-                else CtcRecogniser(network, profile, fusion)
-            )
-        checkpoint = find_checkpoint(stock.name, stock.revision)
-        if checkpoint.model_type != "whisper":
-            return CtcRecogniser(PretrainedCtc(checkpoint, profile, stock.languages), profile, fusion)
-        settings = ModelSettings(
-            backbone=stock.name, revision=stock.revision, objective="attention", lora=None, cache=False
+        profile, fusion = self.card.language, Fusion(self.lms)
+        if isinstance(self.card.acoustic, Stock):
+            return _stock_recogniser(self.card.acoustic, profile, fusion)
+        network = self.network().merged()
+        if network.decoder:
+            return WhisperRecogniser(network, profile, fusion, stock=False)
+        if not network.latents:
+            return CtcRecogniser(network, profile, fusion)
+        first, second = LatentRecogniser(network, profile, fusion), self.card.second
+        return (
+            TwoModelRecogniser(first, _stock_recogniser(second.acoustic, profile, Fusion()), second.rivalry)
+            if second
+            else first
         )
-        network = Network(settings, Units([]), stock.languages)
-        named = stock.languages[0] != UNDETERMINED
-        if network.tokens and network.tokens.languages and not network.settings.language and named:
-            raise InputError(
-                f"{stock.name} has no language '{stock.languages[0]}'; "
-                f"pass --language with a related one of Whisper's codes, or {UNDETERMINED} to let it guess"
-            )
-        return WhisperRecogniser(network, profile, fusion, stock=True)
+
+
+def _stock_recogniser(stock: Stock, profile: Profile, fusion: Fusion) -> Recogniser:
+    checkpoint = find_checkpoint(stock.name, stock.revision)
+    if checkpoint.model_type != "whisper":
+        return CtcRecogniser(PretrainedCtc(checkpoint, profile, stock.languages), profile, fusion)
+    settings = ModelSettings(
+        backbone=stock.name, revision=stock.revision, objective="attention", lora=None, cache=False
+    )
+    network = Network(settings, Units([]), stock.languages)
+    named = stock.languages[0] != UNDETERMINED
+    if network.tokens and network.tokens.languages and not network.settings.language and named:
+        raise InputError(
+            f"{stock.name} has no language '{stock.languages[0]}'; "
+            f"pass --language with a related one of Whisper's codes, or {UNDETERMINED} to let it guess"
+        )
+    return WhisperRecogniser(network, profile, fusion, stock=True)
 
 
 def save_models(models: Sequence[Model], folder: Path) -> None:

@@ -15,7 +15,7 @@ from prova.recognition.model import Model
 from prova.scoring.errors import word_errors
 from prova.search.consensus import Pooling
 from prova.search.hypotheses import NBest, SearchSettings
-from prova.search.tuning import tune_weights
+from prova.search.tuning import DECODES, tune_weights
 
 
 def own_evidence(nbest: NBest, seconds: float) -> Evidence:
@@ -32,19 +32,33 @@ def require_unheard(overlap: Sequence[str], name: object, dev: Dataset) -> None:
 
 
 def tuned(
-    model: Model, dev: Dataset, lms: Sequence[LanguageModel], search: SearchSettings, calibration: CalibrationSettings
+    model: Model,
+    dev: Dataset,
+    lms: Sequence[LanguageModel],
+    search: SearchSettings,
+    calibration: CalibrationSettings,
+    decodes: int = DECODES,
 ) -> Model:
+    """With one of `decodes`, the weights stay as they are in `search`."""
     require_unheard(model.overlap(dev.transcribed("tuning")), model.name, dev)
     if len(search.weights.lms) not in (0, len(lms)):
         raise InputError(f"`search.weights.lms` has {len(search.weights.lms)} weights for {len(lms)} LMs; remove it")
     model = replace(model, lms=tuple(lms))
     references = list(map(model.card.language.normalise, dev.texts))
-    search, lists = tune_weights(model.recogniser, dev.clips, references, search)
+    search, lists = tune_weights(model.recogniser, dev.clips, references, search, decodes)
+    return calibrated(replace(model, card=model.card.model_copy(update={"search": search})), dev, lists, calibration)
+
+
+def calibrated(model: Model, dev: Dataset, lists: Sequence[NBest], calibration: CalibrationSettings) -> Model:
+    """`lists` are the model's own for dev."""
+    references = list(map(model.card.language.normalise, dev.texts))
     evidence = [own_evidence(nbest, clip.duration) for nbest, clip in zip(lists, dev.clips, strict=True)]
     fit = fit_words(evidence, references, calibration)
     errors = word_errors(references, (nbest.text for nbest in lists))
-    say(f"{dev.path}: {errors.line().lstrip('%')}" + (f" with weights {search.weights}" if lms else ""))
-    card = model.card.model_copy(update={"search": search, "calibrator": fit and fit.calibrator})
+    say(
+        f"{dev.path}: {errors.line().lstrip('%')}" + (f" with weights {model.card.search.weights}" if model.lms else "")
+    )
+    card = model.card.model_copy(update={"calibrator": fit and fit.calibrator})
     return replace(model, card=card).noting(dev=str(dev.path), dev_wer=errors.rate, calibration=fit and fit.report())
 
 

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,9 +10,10 @@ from typing import Any, Literal
 
 from prova.errors import InputError
 from prova.scoring.errors import ErrorCounts, Pair, align, count_edits
-from prova.scoring.interest import OPENING, UNSPACED, Interest, interest_errors, mixed_tokens, untagged
+from prova.scoring.interest import Interest, interest_errors
 from prova.text.files import read_table
 from prova.text.letters import without_marks
+from prova.text.tags import OPENING, TAGGED, UNSPACED, mixed_tokens, untagged
 
 Mode = Literal["strict", "all", "present"]
 
@@ -25,6 +26,12 @@ class Score:
     missing: int = 0
     tones: ErrorCounts | None = None  # where the language's profile says how tone is written
     interest: Mapping[str, Interest] | None = None  # where the references have tags; of the utterances that PIER counts
+
+    def of(self, keys: Sequence[str]) -> "Score":
+        """The score of some of the utterances, without the tone error rate."""
+        interest = None if self.interest is None else {key: self.interest[key] for key in keys if key in self.interest}
+        said, heard = ({key: side[key] for key in keys} for side in (self.references, self.hypotheses))
+        return Score(said, heard, self.speakers, interest=interest)
 
     @cached_property
     def words(self) -> dict[str, ErrorCounts]:
@@ -45,8 +52,14 @@ class Score:
         """The mixed error rate, where the references have a script without spaces."""
         if not any(UNSPACED.search(" ".join(words)) for words in self.references.values()):
             return None
-        pairs = self.references.items()
-        return ErrorCounts.total(count_edits(mixed_tokens(w), mixed_tokens(self.hypotheses[key])) for key, w in pairs)
+        return self.by_character().wer
+
+    def by_character(self) -> "Score":
+        """With each character of a script without spaces as a word."""
+        said, heard = (
+            {key: mixed_tokens(words) for key, words in side.items()} for side in (self.references, self.hypotheses)
+        )
+        return replace(self, references=said, hypotheses=heard)
 
     @cached_property
     def pier(self) -> ErrorCounts | None:
@@ -120,6 +133,7 @@ def score_files(
     """
     if utt2spk is None and (ref / "utt2spk").is_file():
         utt2spk = ref / "utt2spk"
+    ref = ref / TAGGED if (ref / TAGGED).is_file() else ref
     ref, hyp = (path / "text" if path.is_dir() else path for path in (ref, hyp))
     references, hypotheses = read_table(ref), read_table(hyp)
     missing, extra = sorted(references.keys() - hypotheses.keys()), sorted(hypotheses.keys() - references.keys())

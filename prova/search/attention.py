@@ -1,8 +1,9 @@
 """Beam search over Whisper's decoder, with LM fusion, for several utterances at once."""
 
 import itertools
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -18,6 +19,7 @@ TOKENS_PER_SECOND = 30  # more than byte-level spelling of fast speech needs
 LOOP_REPEATS, LOOP_TOKENS = 4, 16  # a stretch repeated this often, over this many tokens, is a loop
 VARIANT_MARGIN = 1.5  # how far behind a path another that spells the same text may be
 HOPELESS = 20.0  # the search ends when every open path is this far behind a finished one
+FORCED_ROWS = 16  # texts scored in one pass
 NO_SPEECH, UNSURE = 0.6, -1.0  # Whisper's rule for silence: that token is likely, and the mean log-probability low
 
 
@@ -34,7 +36,7 @@ class Path:
     text: str = ""
     lm: float = 0.0
 
-    @property
+    @cached_property
     def score(self) -> float:
         return sum(self.scores) + self.lm
 
@@ -53,9 +55,8 @@ class AttentionSearch:
         self.decoder, self.tokens, self.fusion, self.normalise = decoder, tokens, fusion, normalise
         self.language, self.stock = language, stock
         self.device = decoder.embed.weight.device
-        self._banned = torch.zeros(len(decoder.embed.weight), dtype=torch.bool, device=self.device)
-        self._banned[tokens.end + 1 :] = True
-        self._banned[[token for token in tokens.generation.suppress_tokens or () if token != tokens.end]] = True
+        banned = [token for token in tokens.generation.suppress_tokens or () if token < tokens.end]
+        self._banned = torch.tensor(banned, dtype=torch.long, device=self.device)  # and all those after the end token
 
     def _forward(self, tokens: Sequence[Sequence[int]], memory: Memory, queries: list[Tensor] | None = None) -> Tensor:
         hidden: Tensor = self.decoder(torch.tensor(tokens, device=self.device), memory, queries)
@@ -84,7 +85,7 @@ class AttentionSearch:
         inputs = prompts
         while beams:
             scores = self.decoder.log_probabilities(self._forward(inputs, memory)[:, -1])
-            best = scores.masked_fill(self._banned, -torch.inf).topk(2 * beam)
+            best = scores.index_fill_(1, self._banned, -torch.inf)[:, : self.tokens.end + 1].topk(2 * beam)
             options = [
                 dict(zip(*row, strict=True)) for row in zip(best.indices.tolist(), best.values.tolist(), strict=True)
             ]
@@ -127,18 +128,21 @@ class AttentionSearch:
             (path.score + score, parent, token, score)
             for parent, path in enumerate(paths)
             for token, score in options[parent].items()
-            if not _loops((*path.tokens, token))
         ]
-        candidates = []
-        for _, parent, token, score in sorted(offers, reverse=True)[: 4 * beam]:
-            tokens = (*paths[parent].tokens, token)
-            text = self.normalise(self.tokens.decode(tokens))
-            lm = self.fusion.score(text, weights, token == self.tokens.end) if any(weights.vector) else 0.0
-            candidates.append((parent, Path(tokens, (*paths[parent].scores, score), text, lm)))
+        fused = any(weights.vector)
+
+        def extended() -> Iterator[tuple[int, Path]]:
+            for _, parent, token, score in sorted(offers, reverse=True):
+                if not _loops(tokens := (*paths[parent].tokens, token)):
+                    text = self.normalise(self.tokens.decode(tokens))
+                    lm = self.fusion.score(text, weights, token == self.tokens.end) if fused else 0.0
+                    yield parent, Path(tokens, (*paths[parent].scores, score), text, lm)
+
+        candidates = itertools.islice(extended(), 4 * beam)
         # Variants in case and punctuation would otherwise fill the beam, and leave an n-best of one.
         grown: dict[tuple[str, int], tuple[int, Path]] = {}
         leaders: dict[str, float] = {}
-        for parent, path in sorted(candidates, key=lambda candidate: -candidate[1].score):
+        for parent, path in sorted(candidates, key=lambda candidate: -candidate[1].score) if fused else candidates:
             if path.tokens[-1] == self.tokens.end:
                 finished.append(path)
             elif path.score >= leaders.setdefault(path.text, path.score) - VARIANT_MARGIN:
@@ -151,6 +155,15 @@ class AttentionSearch:
         done = {path.text for path in finished if path.score > leader}
         hopeless = any(path.score > leader + HOPELESS for path in finished)
         return [] if len(done) >= beam or hopeless else list(grown.values())
+
+    @torch.no_grad()
+    def score(self, audio: Audio, texts: Sequence[str]) -> list[float]:
+        """Each text's log-probability when its tokens are forced."""
+        memory, (prompt,), _ = self._begin([audio])
+        rows = [self.tokens.encode(text)[: self.tokens.limit - len(prompt)] for text in texts]
+        groups = [rows[start : start + FORCED_ROWS] for start in range(0, len(rows), FORCED_ROWS)]
+        forced = (self.decoder.force(replace(memory, past=[]), prompt, [group]) for group in groups)
+        return [float(row.sum()) for group in forced for row in group.rows()]
 
     def nbest(self, audio: Audio, paths: list[Path], size: int) -> NBest:
         hypotheses = merge([Hypothesis(path.text, sum(path.scores), path.lm) for path in paths], str)[:size]
@@ -172,7 +185,7 @@ class AttentionSearch:
         logits = torch.stack(
             [queries[n][0, h, len(prompt) - 1 :] @ memory.audio[n][0][0, h, :frames].T for n, h in heads]
         )
-        attention = (logits / queries[0].shape[-1] ** 0.5).softmax(dim=-1)
+        attention = (logits.float() / queries[0].shape[-1] ** 0.5).softmax(dim=-1)
         attention = (attention - attention.mean(1, keepdim=True)) / (attention.std(1, keepdim=True) + 1e-8)
         times = _first_frames(attention.mean(0).double().cpu().numpy()) * FRAME_SECONDS
 

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -22,6 +23,9 @@ class SearchSettings(Settings):
     def changed(self, beam: int | None = None, nbest: int | None = None, greedy: bool = False) -> "SearchSettings":
         changes = {"beam": beam, "attention_beam": beam and min(beam, 64), "nbest": nbest, "greedy": greedy}
         return self.parse(self.model_dump() | {key: value for key, value in changes.items() if value}, "the search")
+
+    def without_lms(self) -> "SearchSettings":
+        return self.model_copy(update={"weights": Weights(lms=(0.0,) * len(self.weights.lms))})
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,8 @@ class NBest:
 
     hypotheses: tuple[Hypothesis, ...] = (Hypothesis("", 0.0),)
     words: tuple[Word, ...] = ()
+    features: dict[str, float] = field(default_factory=dict)  # for calibrators; a model gives every list the same ones
+    latents: dict[str, Any] = field(default_factory=dict)  # posteriors, from a model that has any
 
     @property
     def text(self) -> str:

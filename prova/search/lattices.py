@@ -2,6 +2,7 @@
 
 A directory holds numbered parts. Part N is `N.pt.gz` (k2's FsaVec dictionary), `N.ids` (one
 utterance a line, in the FSAs' order), `N.words` (the symbol table) and `N.json` (where it came from).
+A model with a prior or latents adds `N.notes.gz`, with a line of JSON for each utterance.
 Each FSA is a tree of words whose final arcs carry the hypotheses' scores.
 """
 
@@ -18,13 +19,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from prova.corpus.data import read_json_lines, write_json_lines
 from prova.errors import InputError
 from prova.jobs.atomic import write_json, write_lines
+from prova.jobs.shards import part_name
 from prova.search.hypotheses import Hypothesis, NBest, Word
 from prova.settings import FORMAT, read_record
 from prova.text.files import read_lines
 
 FINAL = -1
+NOTES = ".notes.gz"
 UNTIMED = Word(0.0, 0.0, 0.0)
 ATTRIBUTES = (
     "lm_scores",
@@ -35,10 +39,6 @@ ATTRIBUTES = (
 )  # all but the first: best path only
 
 Arc = tuple[Any, ...]  # source, destination, label, score, then ATTRIBUTES
-
-
-def part_name(number: int) -> str:
-    return f"{number:05d}"
 
 
 def write_part(folder: Path, number: int, lists: Mapping[str, NBest], **origin: Any) -> None:
@@ -55,6 +55,11 @@ def write_part(folder: Path, number: int, lists: Mapping[str, NBest], **origin: 
     stem.with_suffix(".pt.gz").write_bytes(gzip.compress(buffer.getvalue(), 6, mtime=0))
     write_lines(stem.with_suffix(".ids"), lists)
     write_lines(stem.with_suffix(".words"), ["<eps> 0", *(f"{word} {label}" for word, label in symbols.items())])
+    if any(nbest.features or nbest.latents for nbest in lists.values()):
+        write_json_lines(
+            stem.with_suffix(NOTES), ({"features": x.features, "latents": x.latents} for x in lists.values())
+        )
+        origin["notes"] = True
     write_json(stem.with_suffix(".json"), {"format": FORMAT, **origin})
 
 
@@ -83,6 +88,7 @@ class Part:
     ids: list[str]
     words: list[str]  # by label
     tensors: dict[str, Tensor]
+    notes: list[dict[str, Any]]  # each list's features and latents
 
     def fsas(self) -> Any:
         """The part as a `k2.Fsa` vector, which needs k2."""
@@ -97,14 +103,14 @@ class Part:
         bounds, arcs = flat[3 + count : 4 + 2 * count].tolist(), flat[4 + 2 * count :].reshape(-1, 4)
         columns = [*arcs[:, :3].T.tolist(), arcs[:, 3].copy().view(np.float32).tolist()]
         rows = list(zip(*columns, *(self.tensors[name].tolist() for name in ATTRIBUTES), strict=True))
-        for key, first, last in zip(self.ids, bounds[:-1], bounds[1:], strict=True):
+        for key, first, last, notes in zip(self.ids, bounds[:-1], bounds[1:], self.notes, strict=True):
             entering = {arc[1]: arc for arc in rows[first:last]}
             # The best path's states are numbered first, which settles ties.
             ends = sorted((arc for arc in rows[first:last] if arc[2] == FINAL), key=lambda arc: (-arc[3], arc[0]))
             paths = [_path_to(end[0], entering) for end in ends]
             texts = (" ".join([self.words[arc[2]] for arc in path]) for path in paths)
             hypotheses = (Hypothesis(text, end[3] - end[4], end[4]) for text, end in zip(texts, ends, strict=True))
-            yield key, NBest(tuple(hypotheses), tuple(Word(*arc[5:]) for arc in paths[0]))
+            yield key, NBest(tuple(hypotheses), tuple(Word(*arc[5:]) for arc in paths[0]), **notes)
 
 
 def _path_to(state: int, entering: Mapping[int, Arc]) -> list[Arc]:
@@ -139,19 +145,23 @@ class Lattices:
         return [stem.with_suffix(suffix) for stem in self.stems for suffix in (".pt.gz", ".ids", ".words")]
 
     def parts(self) -> Iterator[Part]:
-        for stem in self.stems:
-            file = stem.with_suffix(".pt.gz")
-            ids = list(read_lines(stem.with_suffix(".ids")))
-            words = [line.rpartition(" ")[0] for line in read_lines(stem.with_suffix(".words"))]
-            try:
-                tensors = torch.load(io.BytesIO(gzip.decompress(file.read_bytes())), weights_only=True)
-                arcs = tensors["arcs"]
-                whole = int(arcs[0]) == len(ids) and int(arcs[6 + 2 * len(ids) :: 4].max()) < len(words)
-            except (OSError, EOFError, RuntimeError, KeyError, zlib.error, pickle.UnpicklingError):
-                whole = False
-            if not whole:
-                raise InputError(f"{file} or a file beside it is damaged; run prova teach again")
-            yield Part(ids, words, tensors)
+        return map(self.part, range(len(self.stems)))
+
+    def part(self, number: int) -> Part:
+        stem = self.stems[number]
+        file = stem.with_suffix(".pt.gz")
+        ids = list(read_lines(stem.with_suffix(".ids")))
+        words = [line.rpartition(" ")[0] for line in read_lines(stem.with_suffix(".words"))]
+        try:
+            tensors = torch.load(io.BytesIO(gzip.decompress(file.read_bytes())), weights_only=True)
+            arcs = tensors["arcs"]
+            whole = int(arcs[0]) == len(ids) and int(arcs[6 + 2 * len(ids) :: 4].max()) < len(words)
+        except (OSError, EOFError, RuntimeError, KeyError, zlib.error, pickle.UnpicklingError):
+            whole = False
+        notes = list(read_json_lines(stem.with_suffix(NOTES))) if self.records[number].get("notes") else [{}] * len(ids)
+        if not whole or len(notes) != len(ids):
+            raise InputError(f"{file} or a file beside it is damaged; run prova teach again")
+        return Part(ids, words, tensors, notes)
 
     def __iter__(self) -> Iterator[tuple[str, NBest]]:
         for part in self.parts():

@@ -1,8 +1,9 @@
 """From clips to n-best lists, alike for every kind of model."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -11,10 +12,10 @@ import torch
 
 from prova.corpus.audio import Clip
 from prova.corpus.segmentation import speech_in
+from prova.jobs.shards import by_seconds
 from prova.lm.fusion import Fusion
 from prova.models import hardware
 from prova.models.backbones import FRAME_SECONDS
-from prova.models.features import by_seconds
 from prova.models.network import Encoded, Network
 from prova.models.pretrained import PretrainedCtc
 from prova.search.attention import AttentionSearch, Audio
@@ -39,9 +40,15 @@ class Recogniser(ABC):
     @abstractmethod
     def search(self, heard: Sequence[Any], settings: SearchSettings) -> list[NBest]: ...
 
+    @abstractmethod
+    def score(self, heard: Any, texts: Sequence[str]) -> list[float]:
+        """The acoustic log-probability of each text, for one clip."""
+
     def _with_lm_scores(self, nbest: NBest) -> NBest:
         scores = self.fusion.letter_scores(nbest.text.split())
-        return replace(nbest, words=tuple(replace(w, lm=score) for w, score in zip(nbest.words, scores, strict=True)))
+        words = tuple(replace(word, lm=score) for word, score in zip(nbest.words, scores, strict=True))
+        priors = [lm.mean_score(nbest.text.split()) for lm in self.fusion.lms if lm.is_prior]
+        return replace(nbest, words=words, features={"prior": round(priors[0], 4)} if priors else {})
 
     def forget(self) -> None:
         """Free the cached LM states."""
@@ -78,7 +85,19 @@ def join(clip: Clip, pieces: Sequence[Clip], lists: Sequence[NBest], size: int) 
         joined = list(texts.values())
         offset = piece.start - clip.start
         words += [replace(word, start=word.start + offset, end=word.end + offset) for word in nbest.words]
-    return NBest(tuple(joined), tuple(words))
+    shares = np.array([piece.duration for piece in pieces]) / sum(piece.duration for piece in pieces)
+
+    def mean(tables: Sequence[dict[str, float]]) -> dict[str, float]:
+        return {key: round(float(shares @ [table[key] for table in tables]), 4) for key in tables[0]}
+
+    latents: dict[str, Any] = {}
+    for name in lists[0].latents:
+        own = [nbest.latents[name] for nbest in lists]
+        if name == "bounds":
+            latents[name] = [round(sum(column), 4) for column in zip(*filter(None, own), strict=True)]
+        else:
+            latents[name] = [word for piece in own for word in piece] if name == "switches" else mean(own)
+    return NBest(tuple(joined), tuple(words), mean([nbest.features for nbest in lists]), latents)
 
 
 def encode(network: Network, clips: Sequence[Clip]) -> list[Encoded | None]:
@@ -89,6 +108,13 @@ def encode(network: Network, clips: Sequence[Clip]) -> list[Encoded | None]:
         return [network([one]) if len(one.layers[network.cut]) else None for one in features]
 
 
+@dataclass(frozen=True)
+class Frames:
+    scores: np.ndarray  # [frames, units] log-probabilities
+    seconds: float = FRAME_SECONDS  # that one lasts
+    encoded: Encoded | None = None  # kept only if the head is to run again
+
+
 class CtcRecogniser(Recogniser):
     usual_lm_weight = 0.8
 
@@ -96,28 +122,37 @@ class CtcRecogniser(Recogniser):
         super().__init__(profile, fusion)
         self.model, self.searcher = model, CtcSearch(model.units, fusion)
 
-    def listen(self, clips: Sequence[Clip]) -> list[tuple[np.ndarray, float]]:
-        """Each clip's [frames, units] log-probabilities, and the seconds a frame lasts."""
+    def listen(self, clips: Sequence[Clip]) -> list[Frames]:
         if isinstance(self.model, PretrainedCtc):
             posteriors = list(map(self.model.posteriors, clips))
-            return [(p, clip.duration / max(1, len(p))) for p, clip in zip(posteriors, clips, strict=True)]
-        silence = np.zeros((0, len(self.model.units)), np.float32)
-        return [
-            (silence if encoded is None or encoded.ctc is None else encoded.ctc[0].cpu().numpy(), FRAME_SECONDS)
-            for encoded in encode(self.model, clips)
-        ]
+            return [Frames(p, clip.duration / max(1, len(p))) for p, clip in zip(posteriors, clips, strict=True)]
+        return list(map(self._frames, encode(self.model, clips)))
 
-    def search(self, heard: Sequence[tuple[np.ndarray, float]], settings: SearchSettings) -> list[NBest]:
-        return [self._search(frames, seconds, settings) if len(frames) else NBest() for frames, seconds in heard]
+    def _frames(self, encoded: Encoded | None) -> Frames:
+        silent = np.zeros((0, len(self.model.units)), np.float32)
+        return Frames(silent if encoded is None or encoded.ctc is None else encoded.ctc[0].cpu().numpy())
 
-    def _search(self, frames: np.ndarray, frame_seconds: float, settings: SearchSettings) -> NBest:
+    def search(self, heard: Sequence[Frames], settings: SearchSettings) -> list[NBest]:
+        return [self._search(frames, settings) for frames in heard]
+
+    def _search(self, heard: Frames, settings: SearchSettings) -> NBest:
+        if not len(heard.scores):
+            return self._with_lm_scores(NBest())
+        return self.timed(self.ranked(heard.scores, settings), heard.scores, heard.seconds)
+
+    def ranked(self, frames: np.ndarray, settings: SearchSettings) -> list[Hypothesis]:
         if settings.greedy:
             texts, weights = [self.searcher.greedy(frames)], None
         else:
             weights = settings.weights
             texts = self.searcher.search(frames, weights, settings.beam, settings.nbest + 4, settings.margin)
-        ranked = merge(self.searcher.score(frames, texts, weights), self.profile.normalise)[: settings.nbest]
-        return self.timed(ranked, frames, frame_seconds)
+        return merge(self.searcher.score(frames, texts, weights), self.profile.normalise)[: settings.nbest]
+
+    def score(self, heard: Frames, texts: Sequence[str]) -> list[float]:
+        if not len(heard.scores):
+            return [-math.inf] * len(texts)
+        scored = self.searcher.score(heard.scores, texts, None)
+        return [h.acoustic if self.model.units.covers(h.text) else -math.inf for h in scored]
 
     def timed(self, ranked: Sequence[Hypothesis], frames: np.ndarray, frame_seconds: float = FRAME_SECONDS) -> NBest:
         """The list, with what is known of its best hypothesis's words."""
@@ -149,6 +184,11 @@ class WhisperRecogniser(Recogniser):
         audible = sorted(((n, audio) for n, audio in enumerate(heard) if audio), key=lambda pair: pair[1].duration)
         for start in range(0, len(audible), WHISPER_BATCH):
             numbers, batch = zip(*audible[start : start + WHISPER_BATCH], strict=True)
-            for number, audio, paths in zip(numbers, batch, self.searcher.paths(batch, weights, beam), strict=True):
-                lists[number] = self.searcher.nbest(audio, paths, 1 if settings.greedy else settings.nbest)
+            with hardware.autocast():
+                for number, audio, paths in zip(numbers, batch, self.searcher.paths(batch, weights, beam), strict=True):
+                    lists[number] = self.searcher.nbest(audio, paths, 1 if settings.greedy else settings.nbest)
         return list(map(self._with_lm_scores, lists))
+
+    def score(self, heard: Audio | None, texts: Sequence[str]) -> list[float]:
+        with hardware.autocast():
+            return self.searcher.score(heard, texts) if heard else [-math.inf] * len(texts)

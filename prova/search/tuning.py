@@ -44,7 +44,11 @@ def weight_grid(fusion: Fusion) -> np.ndarray:
 
 
 def tune_weights(
-    recogniser: Recogniser, clips: Sequence[Clip], references: Sequence[str], settings: SearchSettings
+    recogniser: Recogniser,
+    clips: Sequence[Clip],
+    references: Sequence[str],
+    settings: SearchSettings,
+    decodes: int = DECODES,
 ) -> tuple[SearchSettings, list[NBest]]:
     """The settings with tuned weights, and dev's lists under them. Weights already set are the start."""
     fusion = recogniser.fusion
@@ -61,7 +65,7 @@ def tune_weights(
     decoded: dict[Weights, list[NBest]] = {}
     while weights not in decoded:
         lists = decoded[weights] = decode(weights)
-        if len(decoded) == DECODES:
+        if len(decoded) == decodes:
             break
         for rows, nbest, reference in zip(pooled, lists, references, strict=True):
             for hypothesis in nbest.hypotheses:

@@ -37,7 +37,11 @@ Edit = tuple[int, int, tuple[str, ...]]  # a range of the pivot's words, and wha
 
 
 def _trains_ctc(model: Model) -> bool:
-    return isinstance(model.card.acoustic, ModelSettings) and model.card.acoustic.objective == "ctc"
+    return (
+        isinstance(model.card.acoustic, ModelSettings)
+        and model.card.acoustic.objective == "ctc"
+        and not model.card.second
+    )
 
 
 def open_teacher(lattices: Lattices) -> Model | None:
@@ -99,13 +103,14 @@ class Committee:
             for text, row in zip(texts, hearing.table(texts), strict=True)
         ]
         ranked = sorted(scored, key=lambda h: -h.score)[: self.members[0].card.search.nbest]
-        return hearing.recognisers[0].timed(ranked, hearing.frames[0])
+        timed = hearing.recognisers[0].timed(ranked, hearing.frames[0])
+        return replace(timed, features=own.features | timed.features)
 
     def _hear(self, clip: Clip) -> "_Hearing | None":
         recognisers = [r for model in self.members if isinstance(r := model.recogniser, CtcRecogniser)]
         if clip.duration > LONGEST:
             return None
-        frames = [np.concatenate([p for p, _ in r.listen(clip.pieces(WINDOW_SECONDS))]) for r in recognisers]
+        frames = [np.concatenate([one.scores for one in r.listen(clip.pieces(WINDOW_SECONDS))]) for r in recognisers]
         return _Hearing(recognisers, frames, self.members[0].card.search, {}) if len(frames[0]) else None
 
     def _climb(self, hearing: "_Hearing", lists: Sequence[NBest]) -> list[str]:

@@ -6,17 +6,22 @@ keeps its alternatives, since they are what the student has yet to learn, but it
 of its utterance.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from prova.corpus.data import Dataset
 from prova.lm.query import LanguageModel
 from prova.search.consensus import Aligned, Distribution, normalised
 from prova.search.hypotheses import NBest
+from prova.text.profile import sounds_of
+from prova.text.sounds import Sounds, rewritten
 
 OLD_FLOOR = 1e-3  # keeps the KL finite when a new alternative appears
 CONTEXT = 4  # words before a span that the LM sees
+FOREIGN = 10  # times the percentile, for words that are not of native shape
+TOLERATED = 1 / 3  # the share of a phrase's words that may be implausible, as a new name is
 
 
 def confidence_floor(confidences: np.ndarray, right: np.ndarray, precision: float) -> float:
@@ -50,21 +55,48 @@ class Backing:
 
 @dataclass(frozen=True)
 class Plausibility:
-    """C4: a floor on a phrase's mean log-probability per LM token."""
+    """C4: floors on a word's mean log-probability per letter, with room for speech that is not standard.
+
+    A word that breaks the language's phonotactics has the higher floor. A dialect's form is also tried in the
+    standard's spelling. Names, loans and embedded words that are known do not count against a phrase.
+    """
 
     lm: LanguageModel
-    floor: float
+    floors: tuple[float, float]  # for a word of native shape, and for any other
+    sounds: Sounds
+    known: Sequence[Container[str]] = ()
 
     @classmethod
-    def fit(cls, lm: LanguageModel, gold: Sequence[str], percentile: float) -> "Plausibility":
-        """The floor is a low percentile of true words that the LM was not estimated on."""
-        means = [sum(word) / len(word) for text in gold for word in lm.token_scores(text.split())]
-        return cls(lm, float(np.percentile(means, percentile)))
+    def fit(
+        cls, lms: Sequence[LanguageModel], gold: Dataset, percentile: float, exempt: Container[str] = ()
+    ) -> "Plausibility":
+        """The floors are low percentiles of true words that the LMs were not estimated on.
+
+        A prior judges if there is one, and otherwise the model that is nearest to spelling.
+        """
+        lm = min(lms, key=lambda lm: (not lm.is_prior, ("char", "subword", "word").index(lm.unit)))
+        sentences = [text.split() for text in gold.texts]
+        means = [
+            sum(row) / (len(w) + 1) for words in sentences for w, row in zip(words, lm.token_scores(words), strict=True)
+        ]
+        low, high = np.percentile(means, [percentile, min(100, FOREIGN * percentile)]).tolist()
+        return cls(
+            lm, (low, high), sounds_of(gold.profile), [exempt, *(own.model for own in lms if own.unit == "word")]
+        )
+
+    def _likely(self, context: Sequence[str], word: str) -> bool:
+        mean = sum(self.lm.token_scores([*context[-CONTEXT:], word])[-1]) / (len(word) + 1)
+        return mean >= self.floors[1] or (mean >= self.floors[0] and self.sounds.is_native(word))
 
     def passes(self, before: Sequence[str], phrase: str) -> bool:
-        context = before[-CONTEXT:]
-        tokens = [score for word in self.lm.token_scores([*context, *phrase.split()])[len(context) :] for score in word]
-        return not tokens or sum(tokens) / len(tokens) >= self.floor
+        context, good, bad = list(before[-CONTEXT:]), 0, 0
+        for word in phrase.split():
+            if self._likely(context, word) or self._likely(context, rewritten(word, self.sounds.dialects)):
+                good += 1
+            elif not any(word in words for words in self.known):
+                bad += 1
+            context.append(word)
+        return bad <= TOLERATED * (good + bad)
 
 
 def limit_drift(

@@ -26,7 +26,8 @@ from prova.selftrain.settings import EmSettings
 from prova.settings import FORMAT, read_record
 from prova.text.files import read_lines, read_table, write_table
 from prova.training.curriculum import difficulties, ranked, training_examples
-from prova.training.examples import Example, gold_examples
+from prova.training.examples import Example, gold_examples, notes
+from prova.training.latents import labels_of
 from prova.training.loop import evaluate, usable
 from prova.training.settings import TrainSettings
 from prova.training.train import fit
@@ -55,7 +56,8 @@ class SelfTraining:
         allowed = self._allowed(labeller.pool)
         gold = [u for u in self.gold.utterances if u.text]
         credits = [*seed.credits, *labeller.credits, *data_credits([*gold, *allowed.values()])]
-        ranks = [example.rank for example in training_examples(self.gold, self.train)]
+        examples = training_examples(self.gold, self.train, seed.latents)
+        ranks = [*(example.rank for example in examples), *notes(examples)]
         parts = (labeller.inputs, list(allowed), credits, ranks, constant, self.train, self.calibration)
         key = digest(seed.fingerprint, data, *parts)
         whole = Step(out, "model", key, settings)
@@ -163,11 +165,14 @@ class SelfTraining:
     def _train(self, student: Model, labels: Sequence[Label], number: int, folder: Path) -> Model:
         """The M-step. Pseudo-labels lean towards what the LM likes, so it ends on the transcribed speech alone."""
         settings, network, profile = self.settings, student.network(), student.card.language
-        gold = training_examples(self.gold, self.train)
+        gold = training_examples(self.gold, self.train, student.latents)
         repeats = max(1, round(settings.gold_share / (1 - settings.gold_share) * _hours(labels) / self.gold.hours))
         pseudo = [
             Example(x.utterance.id, x.utterance.clip, tuple(x.texts), tuple(x.texts.values()), x.weight) for x in labels
         ]
+        if student.latents:  # a pool may say whose dialect it is in, though not where it switches
+            known = (replace(labels_of(label.utterance, student.latents), kinds=None) for label in labels)
+            pseudo = [replace(example, labels=own) for example, own in zip(pseudo, known, strict=True)]
         if self.train.curriculum:
             pseudo = ranked(pseudo, _difficulties(labels, self.train.curriculum))
         masks = {name: settings.masking * getattr(self.train, name) for name in ("time_mask", "channel_mask")}

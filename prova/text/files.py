@@ -45,3 +45,7 @@ def read_table(path: Path) -> dict[str, str]:
 
 def write_table(path: Path, table: Mapping[str, str]) -> None:
     write_lines(path, (f"{key} {table[key]}".rstrip() for key in sorted(table)))
+
+
+def text_files(folder: Path) -> list[Path]:
+    return [file for suffix in ("", *OPENERS) for file in sorted(folder.glob(f"*.txt{suffix}"))]

@@ -11,6 +11,7 @@ import regex
 from prova.errors import InputError
 from prova.settings import Settings, optional, read_record, read_yaml
 from prova.text.letters import without_marks
+from prova.text.sounds import Sounds
 
 BUILT_IN = Path(__file__).parent / "profiles"
 UNDETERMINED = "und"
@@ -36,6 +37,7 @@ class Profile(Settings):
     family: str = optional("")  # results are averaged over the languages that share one
     tones: dict[str, str] = optional({})  # the tone that each combining mark writes; "" for an unmarked vowel
     vowels: str = optional("")  # the letters that bear a tone even when unmarked
+    sounds: Sounds | None = optional(None)
 
     def normalise(self, text: str) -> str:
         text = unicodedata.normalize("NFC", text.lower() if self.lowercase else text)
@@ -85,10 +87,20 @@ def load_profile(language: str | None) -> Profile:
         return Profile.parse(read_record(path / "data.json", "prova prep")["language"], path / "data.json")
     if not re.fullmatch(r"[A-Za-z]{2,3}([-_]\w+)*", language):
         raise InputError(f"'{language}' is no language code, profile or data directory; give a code such as mg")
-    for file in sorted(BUILT_IN.glob("*.yaml")):
-        profile = Profile.parse(read_yaml(file), file)
-        if language.lower() in profile.codes:
-            # The code as given comes first: a teacher may know both it and its macrolanguage.
-            others = tuple(code for code in profile.codes if code != language.lower())
-            return profile.model_copy(update={"code": language.lower(), "aliases": others})
+    if profile := _built_in(language.lower()):
+        # The code as given comes first: a teacher may know both it and its macrolanguage.
+        others = tuple(code for code in profile.codes if code != language.lower())
+        return profile.model_copy(update={"code": language.lower(), "aliases": others, "sounds": None})
     return Profile(code=language)
+
+
+@cache
+def _built_in(code: str) -> Profile | None:
+    files = sorted(BUILT_IN.glob("*.yaml"), key=lambda file: (file.stem != code, file))
+    profiles = (Profile.parse(read_yaml(file), file) for file in files)
+    return next((profile for profile in profiles if code in profile.codes), None)
+
+
+def sounds_of(profile: Profile) -> Sounds:
+    """Built-in sounds are looked up, not stored with data and models, so that those gain from better rules."""
+    return profile.sounds or (_built_in(profile.code) or profile).sounds or Sounds()

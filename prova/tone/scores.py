@@ -49,8 +49,7 @@ def cross_fitted(data: Dataset, dev: Dataset, out: Path, model: ModelSettings, s
 
 def tone_score(data: Dataset, models: Sequence[Model], out: Path) -> dict[str, Any]:
     """Writes the transcribed utterances with their scores. Returns what `tone.json` holds."""
-    if out.resolve() == data.path.resolve():
-        raise InputError(f"writing {out} would overwrite the source; choose another output directory")
+    data.require_apart(out)
     utterances = [utterance for utterance in data.utterances if utterance.text]
     if not utterances:
         raise InputError(f"{data.path} holds no transcripts; a difficulty needs them, and prova em ranks a pool itself")

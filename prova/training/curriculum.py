@@ -8,7 +8,9 @@ import numpy as np
 from prova.confidence.calibrators import sigmoid
 from prova.corpus.data import Dataset
 from prova.errors import InputError
-from prova.training.examples import Example, gold_examples
+from prova.models.settings import LatentSettings
+from prova.training.examples import Example, gold_examples, with_switches
+from prova.training.latents import labelled
 from prova.training.settings import TrainSettings
 
 STAGES = ((0.325, 0.4), (0.65, 0.8))  # until this share of the steps is done, the easiest this share of the data
@@ -37,9 +39,9 @@ def admitted_share(done: float) -> float:
     return next((share for end, share in STAGES if done < end), 1.0)
 
 
-def training_examples(data: Dataset, settings: TrainSettings) -> list[Example]:
+def training_examples(data: Dataset, settings: TrainSettings, latents: LatentSettings | None = None) -> list[Example]:
     """One language's transcribed speech, ranked by `prova tone-score`'s scores if there is a curriculum."""
-    examples = gold_examples(data, settings.speeds)
+    examples = labelled(with_switches(gold_examples(data, settings.speeds), data, settings.loss), data, latents)
     if not settings.curriculum:
         return examples
     scores = [u.custom.get("tone") for u in data.utterances if u.text]

@@ -51,6 +51,8 @@ def train_network(
 
     A `checkpoint` left by the same run is continued exactly; that of another run is replaced.
     """
+    if settings.loss.interest_weight != 1 and not network.decoder:
+        raise InputError("CTC has no loss for each token, so `train.loss.interest_weight` cannot apply; remove it")
     examples = usable(network, examples, settings.longest, "training")
     dev = usable(network, dev, math.inf, "dev") if dev else []
     trained = network.trained()
@@ -107,8 +109,10 @@ def _forward(network: Network, batch: Sequence[Visit], settings: TrainSettings |
     features = network.inputs(takes, [visit.example.language for visit in batch], keep=True)
     network.train(settings is not None)
     with hardware.autocast():
-        encoded = network(features, settings and partial(mask_features, settings=settings))
-        return outcome(network, encoded, [visit.text for visit in batch], settings.label_smoothing if settings else 0.0)
+        encoded = network(
+            features, settings and partial(mask_features, settings=settings), [visit.example.labels for visit in batch]
+        )
+        return outcome(network, encoded, batch, settings)
 
 
 def _step(
@@ -150,17 +154,18 @@ def usable(network: Network, examples: Sequence[Example], longest: float, role: 
     network.frozen.fill((example.clip, speed) for example in examples for speed in example.speeds)
     kept = []
     for example in examples:
-        reasons = {}
-        for speed in example.speeds:
-            frames = network.frozen.frames((example.clip, speed))
-            reasons[speed] = [
-                unfit_reason(network, text, frames, example.clip.duration / speed) for text in example.texts
-            ]
+        sizes = {s: (network.frozen.frames((example.clip, s)), example.clip.duration / s) for s in example.speeds}
+        reasons = {s: [unfit_reason(network, text, *size) for text in example.texts] for s, size in sizes.items()}
         speeds = tuple(speed for speed in reasons if not all(reasons[speed]))
         fitting = [n for n in range(len(example.texts)) if speeds and not any(reasons[speed][n] for speed in speeds)]
         if fitting:
             texts, probabilities = zip(*((example.texts[n], example.probabilities[n]) for n in fitting), strict=True)
-            kept.append(replace(example, texts=texts, probabilities=probabilities, speeds=speeds))
+            shortest = sizes[max(speeds)]
+            rivals: dict[str, Any] = {
+                "near_misses": tuple(x for x in example.near_misses if not unfit_reason(network, x.text, *shortest)),
+                "listed": tuple(text for text in example.listed if not unfit_reason(network, text, *shortest)),
+            }
+            kept.append(replace(example, texts=texts, probabilities=probabilities, speeds=speeds, **rivals))
         else:
             skipped[str(reasons[example.speeds[0]][0])].append(example.id)
     notes = [f"{len(set(ids))} {reason} ({', '.join(sorted(set(ids))[:5])})" for reason, ids in skipped.items() if ids]

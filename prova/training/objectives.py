@@ -1,18 +1,25 @@
-"""The losses: CTC, and cross-entropy through Whisper's decoder."""
+"""The losses: CTC or cross-entropy through Whisper's decoder, with weights at points of interest, InfoNCE and MWER."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import torch
 import torch.nn.functional as F
 from rapidfuzz.distance import Levenshtein
-from torch import Tensor, nn
+from torch import Tensor
 
 from prova.models.backbones import WINDOW_SECONDS
+from prova.models.latents import word_logits
 from prova.models.network import Encoded, Network
+from prova.search.ctc import align_words
+from prova.text.tags import mixed_tokens
 from prova.text.units import BLANK, frames_needed
+from prova.training.sampler import Visit
+from prova.training.settings import LossSettings, TrainSettings
 
-IGNORED = -100
+HEAD_WEIGHT = 0.1  # of each head's loss, for every letter of the transcript
+SWITCH_WEIGHT = 1.0  # of the labeller's loss for a word
 
 
 @dataclass(frozen=True)
@@ -39,38 +46,117 @@ def unfit_reason(network: Network, text: str, frames: int, seconds: float) -> st
     return None
 
 
-def outcome(network: Network, encoded: Encoded, texts: Sequence[str], smoothing: float) -> Outcome:
-    if not network.decoder:
-        return _ctc(network, encoded, texts)
-    attended = _attention(network, encoded, texts, smoothing)
-    if not (share := network.settings.ctc_weight):
-        return attended
-    losses = (1 - share) * attended.losses + share * _ctc(network, encoded, texts).losses
-    return Outcome(losses, attended.tokens, attended.errors)
+def weighted_mean(losses: Tensor, at_interest: Sequence[bool], weight: float) -> Tensor:
+    weights = losses.new_tensor([weight if inside else 1.0 for inside in at_interest])
+    return weights @ losses / weights.sum()
 
 
-def _ctc(network: Network, encoded: Encoded, texts: Sequence[str]) -> Outcome:
+def info_nce(scores: Tensor, sharpness: float) -> Tensor:
+    """`scores[0]` is the reference's, and the rest are the negatives'."""
+    return -(sharpness * scores).log_softmax(dim=0)[0]
+
+
+def expected_errors(scores: Tensor, errors: Sequence[int]) -> Tensor:
+    """MWER: the word errors expected under a list's own posteriors, less their mean."""
+    counts = scores.new_tensor(errors)
+    return scores.softmax(dim=0) @ (counts - counts.mean())
+
+
+def outcome(network: Network, encoded: Encoded, visits: Sequence[Visit], settings: TrainSettings | None) -> Outcome:
+    """With no `settings`, the plain loss. Each utterance's loss per token is scaled up by its tokens."""
+    groups = [[visit.text, *visit.negatives, *visit.example.listed] for visit in visits]
+    scored = _attention(network, encoded, groups, settings) if network.decoder else _ctc(network, encoded, groups)
+    losses, first = [], 0
+    with torch.autocast(encoded.top.device.type, enabled=False):
+        for visit, group, own in zip(visits, groups, scored.own, strict=True):
+            totals, lengths = (column[first : first + len(group)] for column in (scored.totals, scored.lengths))
+            losses.append(_loss(network, visit, own, totals, lengths, settings.loss) if settings else own.sum())
+            first += len(group)
+    total = torch.stack(losses)
+    if network.latents and settings:
+        total = total + _latent_losses(network, encoded, visits)
+    if network.decoder and (share := network.settings.ctc_weight):
+        total = (1 - share) * total - share * _ctc(network, encoded, [group[:1] for group in groups]).totals
+    return Outcome(total, scored.tokens, scored.errors)
+
+
+def _loss(network: Network, visit: Visit, own: Tensor, totals: Tensor, lengths: Tensor, loss: LossSettings) -> Tensor:
+    example, total, listed_from = visit.example, own.sum(), 1 + len(visit.negatives)
+    if network.tokens and example.interest:
+        at_interest = network.tokens.within(visit.text, example.interest)
+        total = len(own) * weighted_mean(own, at_interest, loss.interest_weight)
+    if visit.negatives:
+        scores = (totals if loss.summed else totals / lengths)[:listed_from]
+        total = total + lengths[0] * loss.contrast * info_nce(scores, loss.sharpness)
+    if example.listed:
+        said = mixed_tokens([visit.text])
+        errors = [Levenshtein.distance(said, mixed_tokens([text])) for text in example.listed]
+        total = total + loss.mwer * expected_errors(totals[listed_from:], errors)
+    return total
+
+
+@dataclass(frozen=True)
+class _Scored:
+    """Groups of texts, one group an utterance, each led by its reference."""
+
+    totals: Tensor  # every text's log-probability
+    lengths: Tensor
+    own: Sequence[Tensor]  # each reference's losses: one a token, or for CTC just one
+    tokens: int  # of the references
+    errors: int
+
+
+def _leaders(groups: Sequence[Sequence[str]]) -> list[int]:
+    return list(accumulate(map(len, groups), initial=0))[:-1]
+
+
+def _ctc(network: Network, encoded: Encoded, groups: Sequence[Sequence[str]]) -> _Scored:
     assert encoded.ctc is not None
-    labels, frames = [network.units.encode(text) for text in texts], encoded.valid.sum(dim=1).cpu()
+    labels, frames = [network.units.encode(text) for group in groups for text in group], encoded.valid.sum(dim=1).cpu()
     flat = torch.tensor([unit for row in labels for unit in row], dtype=torch.long, device=encoded.ctc.device)
-    lengths = torch.tensor([len(row) for row in labels])
-    losses = F.ctc_loss(encoded.ctc.transpose(0, 1), flat, frames, lengths, blank=BLANK, reduction="none")
-    errors = 0
+    lengths, owners = torch.tensor(list(map(len, labels))), [n for n, group in enumerate(groups) for _ in group]
+    scores = encoded.ctc[owners] if len(owners) > len(groups) else encoded.ctc
+    losses = F.ctc_loss(scores.transpose(0, 1), flat, frames[owners], lengths, blank=BLANK, reduction="none")
+    leaders, errors = _leaders(groups), 0
     if not network.training:
-        for best, count, row in zip(encoded.ctc.argmax(dim=-1), frames.tolist(), labels, strict=True):
+        for best, count, leader in zip(encoded.ctc.argmax(dim=-1), frames.tolist(), leaders, strict=True):
             merged = best[:count].unique_consecutive()
-            errors += Levenshtein.distance(row, merged[merged != BLANK].tolist())
-    return Outcome(losses, len(flat), errors)
+            errors += Levenshtein.distance(labels[leader], merged[merged != BLANK].tolist())
+    own, tokens = losses[leaders].split(1), int(lengths[leaders].sum())
+    return _Scored(-losses, lengths.clamp(min=1).to(losses.device), own, tokens, errors)
 
 
-def _attention(network: Network, encoded: Encoded, texts: Sequence[str], smoothing: float) -> Outcome:
+def _attention(
+    network: Network, encoded: Encoded, groups: Sequence[Sequence[str]], settings: TrainSettings | None
+) -> _Scored:
     assert network.decoder and network.tokens
-    prompt = network.tokens.prompt(network.settings.language)
-    rows = [torch.tensor([*prompt, *network.tokens.encode(text)]) for text in texts]
-    padded = nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=IGNORED).to(encoded.top.device)
-    hidden = network.decoder(padded[:, :-1].clamp(min=0), network.decoder.remember(encoded.top, encoded.valid))
-    scores, targets = network.decoder.log_probabilities(hidden[:, len(prompt) - 1 :]), padded[:, len(prompt) :]
-    losses = F.cross_entropy(scores.flatten(0, 1), targets.flatten(), reduction="none", label_smoothing=smoothing)
-    real = targets != IGNORED
-    errors = 0 if network.training else int((real & (scores.argmax(dim=-1) != targets)).sum())
-    return Outcome(losses.view_as(targets).sum(dim=1), int(real.sum()), errors)
+    prompt, memory = (
+        network.tokens.prompt(network.settings.language),
+        network.decoder.remember(encoded.top, encoded.valid),
+    )
+    forced = network.decoder.force(memory, prompt, [list(map(network.tokens.encode, group)) for group in groups])
+    rows, leaders = forced.rows(), _leaders(groups)
+    smoothed = forced.rows(settings.label_smoothing) if settings and settings.label_smoothing else rows
+    errors = 0 if network.training else int((forced.table.argmax(dim=1)[forced.places] != forced.targets).sum())
+    totals, own = torch.stack([row.sum() for row in rows]), [-smoothed[leader] for leader in leaders]
+    return _Scored(totals, totals.new_tensor(forced.lengths), own, sum(map(len, own)), errors)
+
+
+def _latent_losses(network: Network, encoded: Encoded, visits: Sequence[Visit]) -> Tensor:
+    """One an utterance. A missing label costs nothing. Words are placed by the model's own alignment."""
+    beliefs = encoded.beliefs
+    assert beliefs and encoded.ctc is not None
+    losses = []
+    for row, visit in enumerate(visits):
+        known, loss = visit.example.labels, beliefs.dialect.new_zeros(())
+        for scores, value in ((beliefs.dialect, known.dialect), (beliefs.register, known.register)):
+            loss = loss if value is None else loss - HEAD_WEIGHT * len(visit.text) * scores[row, value]
+        if known.kinds and beliefs.switches is not None:
+            frames = encoded.ctc[row, encoded.valid[row]].detach().cpu().numpy()
+            spans = [(round(w.start), round(w.end)) for w in align_words(network.units, frames, visit.text, 1.0)]
+            logits = word_logits(beliefs.switches[row], spans)
+            loss = loss + SWITCH_WEIGHT * F.cross_entropy(
+                logits, torch.tensor(known.kinds, device=logits.device), reduction="sum"
+            )
+        losses.append(loss)
+    return torch.stack(losses)

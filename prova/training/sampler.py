@@ -4,9 +4,10 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from prova.training.curriculum import admitted_share
-from prova.training.examples import Example
+from prova.training.examples import Example, NearMiss
 from prova.training.settings import TrainSettings
 
 
@@ -15,6 +16,7 @@ class Visit:
     example: Example
     text: str
     speed: float
+    negatives: tuple[str, ...] = ()
 
     @property
     def seconds(self) -> float:
@@ -63,8 +65,10 @@ def _endless(examples: Sequence[Example], share: float, settings: TrainSettings,
 
 def shuffled_batches(examples: Sequence[Example], settings: TrainSettings, draw: random.Random) -> list[list[Visit]]:
     """One pass, in batches of similar length."""
+    # Negatives are drawn apart, so that systems with and without them see the same batches.
+    most, apart = settings.loss.negatives, random.Random(hash(draw.getstate()[1]))
     visits = [
-        Visit(e, draw.choices(e.texts, e.probabilities)[0], draw.choice(e.speeds))
+        Visit(e, draw.choices(e.texts, e.probabilities)[0], draw.choice(e.speeds), varied(e.near_misses, most, apart))
         for e in _balanced(examples, settings.balance, draw)
     ]
     visits.sort(key=lambda visit: visit.seconds * draw.uniform(0.95, 1.05))
@@ -75,6 +79,14 @@ def shuffled_batches(examples: Sequence[Example], settings: TrainSettings, draw:
         batches[-1].append(visit)
     draw.shuffle(batches)
     return batches
+
+
+def varied(near_misses: Sequence[NearMiss], most: int, draw: random.Random) -> tuple[str, ...]:
+    """One of each kind in turn."""
+    kinds = defaultdict(list)
+    for one in draw.sample(near_misses, len(near_misses)):
+        kinds[one.kind].append(one.text)
+    return tuple(text for turn in zip_longest(*kinds.values()) for text in turn if text is not None)[:most]
 
 
 def _balanced(examples: Sequence[Example], balance: float, draw: random.Random) -> list[Example]:

@@ -7,6 +7,18 @@ from pydantic import Field, PositiveInt
 from prova.settings import Settings, optional
 
 
+class LossSettings(Settings):
+    """What is added to the plain loss, for code-switching."""
+
+    interest_weight: float = Field(default=1.0, gt=0)  # of the tokens at points of interest
+    radius: int = Field(default=1, ge=0, le=10)  # words on each side of an embedded one that are of interest too
+    contrast: float = Field(default=0.0, ge=0)  # the weight of InfoNCE against near-misses
+    sharpness: float = Field(default=1.0, gt=0)
+    negatives: int = Field(default=5, ge=1, le=100)
+    summed: bool = False  # whether a text's score there is the sum over its tokens, not their mean
+    mwer: float = Field(default=0.0, ge=0)  # the weight of the expected word errors over the n-best list
+
+
 class TrainSettings(Settings):
     epochs: int = Field(default=30, ge=1)
     steps: PositiveInt | None = optional(None)  # optimiser steps; if set, `epochs` is ignored
@@ -26,5 +38,6 @@ class TrainSettings(Settings):
     longest: float = Field(default=60, gt=0)  # seconds; longer utterances are skipped
     curriculum: Literal["hybrid", "wer"] | None = optional(None)
     balance: Annotated[float, Field(ge=0, le=1)] = optional(1.0)  # how far smaller languages are repeated to equal size
+    loss: LossSettings = optional(LossSettings())
     restricted: bool = optional(False)  # whether speech of tier D may be trained on
     seed: int = Field(default=0, ge=0)

@@ -15,6 +15,7 @@ from prova.jobs.progress import say
 from prova.jobs.steps import Step
 from prova.lm.fusion import Fusion
 from prova.lm.query import LanguageModel
+from prova.lm.varieties import Varieties
 from prova.models.checkpoint import find_checkpoint
 from prova.models.network import Network
 from prova.models.settings import ModelSettings
@@ -25,7 +26,8 @@ from prova.search.hypotheses import SearchSettings
 from prova.text.profile import Profile
 from prova.text.units import Units
 from prova.training.curriculum import training_examples
-from prova.training.examples import Example, gold_examples
+from prova.training.examples import Example, gold_examples, notes
+from prova.training.latents import found_in
 from prova.training.loop import train_network
 from prova.training.settings import TrainSettings
 
@@ -78,28 +80,66 @@ def train(
     settings: TrainSettings,
     search: SearchSettings,
     calibration: CalibrationSettings,
+    start: Model | None = None,
 ) -> None:
+    """A `start` brings its own architecture and weights, and unless there are `lms` its decoding too."""
     languages = _languages([permitted(data, settings.restricted) for data in sets], devs, lms)
-    examples = [example for language in languages for example in training_examples(language.data, settings)]
+    if start and len(languages) > 1:
+        raise InputError(f"{start.name} can be trained further on one language at a time; leave out the others")
+    if start and Path(start.name).resolve() == out.resolve():
+        raise InputError(f"{out} is the model to start from; choose another output directory")
+    model = model.model_copy(
+        update={"latents": start.latents if start else found_in(model.latents, [one.data for one in languages])}
+    )
+    examples = [
+        example for language in languages for example in training_examples(language.data, settings, model.latents)
+    ]
     credits = data_credits(u for language in languages for u in language.data.utterances if u.text)
     inputs = [(one.data.fingerprint, one.dev.fingerprint, [lm.file for lm in one.lms]) for one in languages]
-    revision = find_checkpoint(model.backbone, model.revision).revision
+    credits += start.credits if start else []
+    origin = start.fingerprint if start else find_checkpoint(model.backbone, model.revision).revision
     step = Step(
-        out, "model", inputs, [e.rank for e in examples], credits, revision, model, settings, search, calibration
+        out,
+        "model",
+        inputs,
+        [e.rank for e in examples],
+        credits,
+        origin,
+        model,
+        settings,
+        search,
+        calibration,
+        *notes(examples),
     )
     if step.up_to_date():
         say(f"{out} is up to date")
         return
     for language in languages:
         _check(language)
-    network = new_network(model, [language.data for language in languages], settings.seed)
+    network = start.network() if start else new_network(model, [language.data for language in languages], settings.seed)
+    if model.latents and not start:
+        sizes = len(model.latents.dialects), len(model.latents.registers)
+        network.varieties = Varieties.estimate([e.texts[0] for e in examples], [e.labels for e in examples], *sizes)
     devs = [language.dev for language in languages]
-    shared = fit(network, examples, languages[0].data.profile, devs, settings, out / "checkpoint.pt")
+    shared = fit(
+        network,
+        examples,
+        languages[0].data.profile,
+        devs,
+        settings,
+        out / "checkpoint.pt",
+        start.heard if start else frozenset(),
+    )
     models = []
     for language in languages:
         own = Model.of(network, language.data.profile, shared.heard, **shared.card.origin).crediting(credits)
         own = own.noting(data=str(language.data.path), hours=language.data.hours)
-        models.append(tuned(own, language.dev, language.lms, search, calibration))
+        if start and not language.lms:
+            models.append(
+                tuned(own.noting(start=start.name), language.dev, start.lms, start.card.search, calibration, 1)
+            )
+        else:
+            models.append(tuned(own, language.dev, language.lms, search, calibration))
     with step.outputs() as stage:
         save_models(models, stage)
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# For each corpus, estimate the LMs from its transcripts and the files in its text/, mixed to suit dev.
+# For each corpus, estimate the LMs from its transcripts and the files in its text/ and embedded/text/, mixed to suit dev.
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/stage.sh"
 
@@ -11,6 +11,6 @@ for corpus in "${corpora[@]}"; do
   if [[ -d $data/transfer ]]; then options+=(--exclude "$data/transfer"); fi
   for unit in $(prova recipe list lms "$conf"); do
     $train_cmd "exp/log$corpus/lm.$unit.log" \
-      prova lm "${train[@]}" "$data"/text/* "exp/lm$corpus/$unit" --unit "$unit" "${options[@]}"
+      prova lm "${train[@]}" "$data"/{,embedded/}text/* "exp/lm$corpus/$unit" --unit "$unit" "${options[@]}"
   done
 done

@@ -13,6 +13,7 @@ from prova.corpus.importers.kaldi import read_kaldi
 from prova.corpus.importers.malagasy import read_malagasy
 from prova.corpus.importers.nchlt import read_nchlt
 from prova.corpus.importers.prompts import read_kinyarwanda, read_yoruba
+from prova.corpus.importers.switching import read_cs_fleurs, read_killkan, read_vimedcss
 from prova.corpus.importers.table import read_sentence_table
 from prova.corpus.splits import by_list
 from prova.errors import InputError
@@ -28,6 +29,9 @@ CORPORA = {
     "waxal": ("WAXAL", "CC-BY-SA-4.0", None),  # Malagasy's, the strictest of its providers'
     "swivuriso": ("Swivuriso", "CC-BY-4.0", None),
     "nchlt": ("NCHLT", "CC-BY-3.0", None),
+    "killkan": ("Killkan", "CC-BY-4.0", "qu"),
+    "csfleurs": ("CS-FLEURS", "CC-BY-NC-4.0", None),
+    "vimedcss": ("ViMedCSS", "CC-BY-4.0", "vi"),
 }
 
 
@@ -36,6 +40,8 @@ def read_items(kind: str, source: Path, profile: Profile, splits: Path | None, t
         raise InputError(f"--text-tier is for ELAN files and TextGrids, not for {kind}; leave it out")
     if kind == "malagasy":
         return read_malagasy(source, splits or source / "splits.tsv", profile)
+    if kind == "killkan":
+        return read_killkan(source, splits or source / "splits.tsv")
     readers = {
         "kaldi": read_kaldi,
         "lhotse": _read_lhotse,
@@ -50,6 +56,8 @@ def read_items(kind: str, source: Path, profile: Profile, splits: Path | None, t
         "waxal": lambda path: read_waxal(path, profile.codes),
         "swivuriso": read_swivuriso,
         "nchlt": read_nchlt,
+        "csfleurs": lambda path: read_cs_fleurs(path, profile),
+        "vimedcss": read_vimedcss,
         "kinyarwanda": read_kinyarwanda,
         "yoruba": read_yoruba,
     }

@@ -1,0 +1,25 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from prova.cli.options import Changes, ConfigFile, Dev, Out
+
+
+def add_model(
+    model: Annotated[Path, typer.Argument(help="A model that labels switches.")],
+    out: Out,
+    dev: Dev,
+    language: Annotated[str, typer.Option(help="The embedded language's code.", show_default=False)],
+    second: Annotated[str, typer.Option(help="A Hugging Face checkpoint that knows it.")] = "openai/whisper-small",
+    config: ConfigFile = None,
+    changes: Changes = None,
+) -> None:
+    """Add a second acoustic model, whose words compete with MODEL's at switches, and weigh it on dev."""
+    from prova.config import load_config
+    from prova.corpus.data import Dataset
+    from prova.recognition.add_model import add_model
+    from prova.recognition.model import Model
+
+    settings, data = load_config(config, changes or ()), Dataset.load(dev)
+    add_model(Model.open(model, profile=data.profile), second, language, data, out, settings.calibrate)

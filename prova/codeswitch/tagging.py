@@ -1,0 +1,65 @@
+"""`prova tag`: finding the embedded words of transcripts that have no tags."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from prova.corpus.data import Dataset, write_data
+from prova.errors import InputError
+from prova.jobs.atomic import write_json
+from prova.jobs.steps import Step
+from prova.lm.build import read_sentences, word_counts
+from prova.lm.identifier import Identifier
+from prova.scoring.labels import Detection, aligned_labels
+from prova.settings import FORMAT
+from prova.text.tags import Marked, as_record, mixed_tokens, tag_script, tag_terms, untagged
+
+
+@dataclass(frozen=True)
+class Clues:
+    """One of: a file of terms, a script, or text in each language."""
+
+    terms: Path | None = None
+    script: str | None = None
+    embedded: Sequence[Path] = ()
+    matrix: Sequence[Path] = ()
+
+
+def _tagger(clues: Clues, data: Dataset) -> Callable[[str], Marked]:
+    if sum(map(bool, (clues.terms, clues.script, clues.embedded))) != 1 or (clues.matrix and not clues.embedded):
+        raise InputError("give one way to find the embedded words: --terms, --script, or --embedded text")
+    if clues.script:
+        return lambda text: untagged(tag_script(text, str(clues.script)), str(data.path), str)
+    if clues.terms:
+        by_start = defaultdict(list)
+        for term in read_sentences(clues.terms, data.profile):
+            by_start[mixed_tokens([term])[0]].append(term)
+        return lambda text: untagged(
+            tag_terms(text, [term for token in mixed_tokens([text]) for term in by_start[token]]), str(data.path), str
+        )
+    matrix = word_counts(clues.matrix or [data.path], data.profile)
+    identifier = Identifier.from_texts(matrix, word_counts(clues.embedded, data.profile))
+    identifier.mark([word for text in data.texts for word in text.split()])  # all at once is far quicker
+    return lambda text: identifier.mark(text.split())
+
+
+def tag(data: Dataset, clues: Clues, out: Path) -> tuple[int, Detection | None]:
+    """Returns how many words were tagged, and how that compares with the tags that `data` has, if any."""
+    data.require_apart(out)
+    if not any(data.texts):
+        raise InputError(f"{data.path} holds no transcripts; only transcribed speech can be tagged")
+    tagger = _tagger(clues, data)
+    marks = {u.id: tagger(u.text) for u in data.utterances if u.text is not None}
+    pairs = [pair for u in data.utterances if (known := u.marked) for pair in aligned_labels(known, marks[u.id])]
+    detection = Detection.of(pairs) if pairs else None
+    cuts = [
+        u.annotated(" ".join(word for word, _ in marks[u.id]), switches=as_record(marks[u.id]))
+        if u.id in marks
+        else u.cut
+        for u in data.utterances
+    ]
+    with Step(out, "tag").outputs() as stage:
+        write_data(stage, cuts, data.profile, kind="tag", source=str(data.path))
+        write_json(stage / "tags.json", {"format": FORMAT, "against_its_own": detection and asdict(detection)})
+    return sum(bool(kind) for marked in marks.values() for _, kind in marked), detection

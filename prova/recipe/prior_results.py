@@ -1,0 +1,38 @@
+"""The typological prior's section of RESULTS.md."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from prova.config import PriorRecipe
+from prova.corpus.data import Dataset
+from prova.recipe.tables import difference, with_interval
+from prova.recognition.model import Model
+from prova.scoring.score import score_files
+from prova.scoring.statistics import compare
+from prova.text.markdown import table
+
+TEXTS = {"transcripts": "the training transcripts alone", "all": "all its text"}
+
+
+def prior_section(recipe: Path, settings: PriorRecipe | None) -> Iterator[str]:
+    exp = recipe / "exp"
+    if not settings or not all((exp / name / "decode" / "test" / "text").is_file() for name in settings.systems):
+        return
+    sentences = Dataset.load(recipe / "data" / "test").texts
+    yield from ("## The typological prior", "")
+    yield "Every row has the seed's acoustic weights and the language's own character and subword LMs, tuned alike."
+    yield "Perplexity is per word on test: the prior's, or with no relatives the subword LM's."
+    yield from ("Alpha is the sum of the weights on the language's own LMs, and beta is the prior's.", "")
+    for text, about in TEXTS.items():
+        systems = {name: codes for name, (own, codes) in settings.systems.items() if own == text}
+        scores = {name: score_files(recipe / "data" / "test", exp / name / "decode" / "test") for name in systems}
+        rows = []
+        for name, codes in systems.items():
+            model = Model.open(exp / name)
+            weights = model.card.search.weights.lms
+            relatives = ", ".join(codes) + ", unmapped" * name.endswith("unmapped") or "none"
+            gap = difference(compare(next(iter(scores.values())), scores[name])) if codes else ""
+            figures = round(model.lms[-1].word_perplexity(sentences)), sum(weights[:2]), float(sum(weights[2:]))
+            rows.append([relatives, *figures, model.card.origin["dev_wer"], with_interval(scores[name]), gap])
+        header = ["relatives", "perplexity", "alpha", "beta", "dev WER", "test WER", "minus that with none"]
+        yield from (f"With {about}:", "", *table(header, rows))

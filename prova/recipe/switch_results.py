@@ -1,0 +1,135 @@
+"""A code-switching recipe's choice of systems, and its RESULTS.md."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from prova.codeswitch.gates import REMOVALS
+from prova.codeswitch.systems import SYSTEMS
+from prova.config import SwitchRecipe
+from prova.corpus.data import Dataset
+from prova.errors import InputError
+from prova.jobs.atomic import write_lines
+from prova.recipe.latent_results import switch_detection
+from prova.recipe.tables import heading, with_interval
+from prova.scoring.labels import Detection
+from prova.scoring.score import Score, score_files
+from prova.scoring.statistics import pier_interval
+from prova.scoring.strata import EMBEDDED, strata_records, strata_rows
+from prova.settings import read_record
+from prova.text.markdown import ranged, table
+from prova.text.tags import TAGGED
+
+
+def _scored(recipe: Path, name: str, s: str) -> Score:
+    score = score_files(recipe / "data" / s, recipe / "exp" / name / "decode" / s)
+    if not score.interest:
+        raise InputError(
+            f"{recipe / 'data' / s} has no utterance with both tagged and other words; tag it with prova tag"
+        )
+    return score
+
+
+def _pier(score: Score) -> float:
+    return (score.pier and score.pier.rate) or 0.0
+
+
+def _wer(score: Score) -> float:
+    return (score.mer or score.wer).rate or 0.0
+
+
+def best_system(recipe: Path, settings: SwitchRecipe, choice: str) -> str:
+    """The lowest PIER on dev, among the systems whose WER there is no worse than CE's."""
+    names = [name for name in settings.names if choice != "final" or not SYSTEMS[name].ctc]
+    scores = {name: _scored(recipe, name, "dev") for name in names}
+    return min(
+        (name for name in names if _wer(scores[name]) <= _wer(scores["ce"])),
+        key=lambda n: (_pier(scores[n]), _wer(scores[n])),
+    )
+
+
+def _mined(recipe: Path, name: str) -> dict[str, Any] | None:
+    """The report of its last mining."""
+    last = SYSTEMS[name].minings if name in SYSTEMS and SYSTEMS[name].loss.get("contrast") else 0
+    return (
+        read_record(recipe / "exp" / name / "mined" / str(last) / "near_misses.json", "prova near-miss")
+        if last
+        else None
+    )
+
+
+def _table(recipe: Path, systems: Mapping[str, str], folders: Mapping[str, str]) -> Iterator[str]:
+    """The first system is the baseline."""
+    scores = {name: [_scored(recipe, folders.get(name, name), s) for s in ("dev", "test")] for name in systems}
+    baseline, rows = next(iter(scores.values()))[1], []
+    for name, (dev, test) in scores.items():
+        gap = "{:+.2f} [{:+.1f}, {:+.1f}]".format(
+            _pier(test) - _pier(baseline), *pier_interval(test, baseline=baseline)
+        )
+        mined = _mined(recipe, name)
+        rates = (
+            with_interval(test.by_character()),
+            ranged(_pier(test), *pier_interval(test)),
+            "" if test is baseline else gap,
+        )
+        rows.append([name, systems[name], mined["per_utterance"] if mined else "", _wer(dev), _pier(dev), *rates])
+    wer = "MER" if baseline.mer else "WER"
+    rates_header = [f"dev {wer}", "dev PIER", f"test {wer}", "test PIER", f"minus {next(iter(systems))}'s"]
+    yield from table(["system", "what it is", "near-misses", *rates_header], rows)
+
+
+def _change(recipe: Path, before: str, after: str) -> str:
+    old, new = (_scored(recipe, name, "test") for name in (before, after))
+    changes = (100 * (rate(new) / (rate(old) or 1) - 1) for rate in (_pier, _wer))
+    return "On test its PIER differs by {:+.1f}% and its WER by {:+.1f}%".format(*changes)
+
+
+def write_switch_results(recipe: Path, out: Path, settings: SwitchRecipe) -> None:
+    exp, test = recipe / "exp", replace(Dataset.load(recipe / "data" / "test"), path=Path("test"))
+    final, single = (best_system(recipe, settings, choice) for choice in ("final", "one_model"))
+    first = _scored(recipe, "ce", "test")
+    lines = [
+        *heading(),
+        "The systems of a table go on from one model for equal steps, and decode with its LMs and weights.",
+        "Intervals are 95%, from a bootstrap over utterances; those of differences are paired. PIER is at radius 0:",
+        f"on test it counts {first.pier and first.pier.length} words, and leaves out {first.excluded} of "
+        f"{len(first.words)} utterances. Near-misses are for each training utterance that has a switch.",
+        "",
+    ]
+    for title, ctc in (("Objectives", False), ("With a CTC model", True)):
+        if systems := {name: SYSTEMS[name].about for name in settings.names if SYSTEMS[name].ctc == ctc}:
+            lines += [f"## {title}", "", *_table(recipe, systems, {})]
+        if not ctc:
+            lines += [f"`exp/final` is {final}, the best on dev. {_change(recipe, 'ce', final)} from `exp/ce`'s.", ""]
+    reports = {name: report for name in settings.names if (report := _mined(recipe, name))}
+    rows = [
+        [
+            name,
+            *(", ".join(f"{k} {n}" for k, n in r[key].items()) for key in ("offered", "kept")),
+            *r["removed"].values(),
+        ]
+        for name, r in reports.items()
+    ]
+    lines += ["## What the gates removed", "", *table(["system", "offered", "kept", *REMOVALS], rows)]
+    if (exp / "two_models" / "decode" / "test" / "text").is_file():
+        systems = {"one_model": f"{single}, the best single model on dev", "two_models": f"with {settings.second}"}
+        lines += ["## A second acoustic model", "", *_table(recipe, systems, {"one_model": single})]
+        lines += [f"{_change(recipe, single, 'two_models')} from `exp/one_model`'s.", ""]
+    lines += ["## Finding the embedded words", "", *_detections(exp, test, single)]
+    records = strata_records(_scored(recipe, single, "test"), test, [EMBEDDED], "utterance")
+    lines += ["## `exp/one_model` by share of embedded words", "", *table(*strata_rows(records))]
+    write_lines(out, lines[:-1])
+
+
+def _detections(exp: Path, test: Dataset, single: str) -> Iterator[str]:
+    found = {}
+    if (exp / "identifier" / "tags.json").is_file():
+        counts = read_record(exp / "identifier" / "tags.json", "prova tag")["against_its_own"]
+        found["the word identifier, built without tags, on test's references"] = Detection(**counts)
+    if (exp / single / "decode" / "test" / TAGGED).is_file():
+        found["the switch labeller of `exp/one_model`, on its own hypotheses"] = switch_detection(
+            test, exp / single / "decode" / "test"
+        )
+    yield from (f"- {name[0].upper()}{name[1:]}: {detection.line()}." for name, detection in found.items())
+    yield ""

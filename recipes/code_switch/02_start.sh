@@ -1,0 +1,10 @@
+#!/usr/bin/env bash
+# Train the models that every system goes on from.
+# shellcheck source=recipes/utils/stage.sh
+. "$(dirname "$0")/../utils/stage.sh"
+
+lm_options
+for name in $(prova recipe list starts "$conf"); do
+  $cuda_cmd "exp/log/train.$name.log" \
+    prova train data/train "exp/$name" --dev data/dev "${lms[@]}" --config "$conf" --system "$name"
+done

@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# If the config has a `prior` section, try the seed with each typological prior, and add them to RESULTS.md.
+# shellcheck source=recipes/utils/stage.sh
+. "$(dirname "$0")/../utils/stage.sh"
+
+systems=$(prova recipe list priors "$conf" | wc -l)
+if ((systems == 0)); then exit 0; fi
+job=(bash "$(dirname "$0")/prior.sh" --conf "$conf" --job JOB)
+$train_cmd JOB=1:2 exp/log/prior.own.JOB.log "${job[@]}" --part own
+$decode_cmd --max-jobs-run "$nj" JOB=1:"$systems" exp/log/prior.JOB.log "${job[@]}" --part system
+prova recipe results . RESULTS.md --config "$conf"

@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# If the config has a `latents` section, train a model with them and one without, and add both to RESULTS.md.
+# They learn from data/varieties if there is one, and otherwise from the transcripts and the trusted pseudo-labels.
+# shellcheck source=recipes/utils/stage.sh
+. "$(dirname "$0")/../utils/stage.sh"
+
+mapfile -t systems < <(prova recipe list latents "$conf")
+if ((${#systems[@]} == 0)); then exit 0; fi
+if [[ -d data/varieties ]]; then
+  data=data/varieties
+  train=("$data/train")
+  lm_options exp/lm/varieties
+else
+  data=data
+  transcribed data
+  train+=(exp/route/train_high_confidence)
+  lm_options
+fi
+for name in "${systems[@]}"; do
+  $cuda_cmd "exp/log/train.$name.log" \
+    prova train "${train[@]}" "exp/$name" --dev "$data/dev" "${lms[@]}" --config "$conf" --system "$name"
+  $decode_cmd "exp/log/decode.$name.log" prova decode "exp/$name" "$data/test" "exp/$name/decode/test"
+done
+prova recipe results . RESULTS.md --config "$conf"
