@@ -7,7 +7,8 @@ from support import nbest
 
 from prova.confidence.features import entropy, jensen_shannon, overlap
 from prova.scoring.confidence import ece
-from prova.selftrain.constraints import Backing, admit, limit_drift
+from prova.selftrain.constraints import Backing, admit
+from prova.selftrain.drift import Drift, moved
 from prova.selftrain.router import RouteSettings
 
 
@@ -47,8 +48,11 @@ def test_c3_keeps_what_enough_teachers_back(teachers, expected):
 
 def test_c2_takes_the_largest_step_within_the_bound():
     pair = [({"A": 0.625, "B": 0.375}, {"A": 0.3, "B": 0.7})]
-    assert limit_drift(pair, 1, math.inf)[1:] == pytest.approx((1, 0.2247), abs=1e-4)
-    (mixed,), step, drift = limit_drift(pair, 1, 0.05)
+    curve = Drift()
+    curve.add(pair)
+    assert curve.limit() == pytest.approx((1, 0.2247), abs=1e-4)
+    step, drift = curve.limit(0.05)
+    mixed = moved(*pair[0], step)
     assert (step, drift) == pytest.approx((0.4624, 0.05), abs=1e-4)
     assert mixed == pytest.approx({"A": 0.4503, "B": 0.5497}, abs=1e-4)
 

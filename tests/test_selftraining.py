@@ -20,7 +20,7 @@ from prova.search.lattices import Lattices, write_part
 from prova.selftrain.committee import Committee, open_teacher, with_committee
 from prova.selftrain.constraints import Plausibility, confidence_floor
 from prova.selftrain.em import best_round, stopping_reason
-from prova.selftrain.estep import EStep, best_texts
+from prova.selftrain.estep import EStep, best_texts, settle
 from prova.selftrain.judge import Verdict
 from prova.selftrain.panel import Case, Panel
 from prova.selftrain.router import DISCARD, OUTCOMES, RESERVE, TRAIN
@@ -58,7 +58,8 @@ def garble(source, out, name):
     """Lattices of random words, as from a teacher called `name`."""
     draw, lattices = random.Random(str(out)), Lattices(source)
     out.mkdir()
-    for number, (part, record) in enumerate(zip(lattices.parts(), lattices.records, strict=True)):
+    for number, part in enumerate(lattices.parts()):
+        record = json.loads(lattices.stems[number].with_suffix(".json").read_text())
         lists = {
             key: nbest({" ".join(f"w{draw.randrange(99)}" for _ in range(7)): -n for n in range(3)}) for key in part.ids
         }
@@ -138,10 +139,9 @@ def label(exp, demo):
     floor = Plausibility.fit([LanguageModel(exp / "lm")], Dataset.load(demo / "dev"), 0.5)
 
     def run(**on):
-        earlier = {case.utterance.id: {"misy vary tsara": 1.0}}
         step = EStep(EmSettings(**ALL_OFF | on, max_drift=0.05), 1, 0.5, floor)
-        labels, statistics = step.run([verdict], {case.utterance.id: TRAIN}, earlier)
-        return labels[0] if labels else None, statistics
+        found = settle(lambda: [(case.utterance, step.draft(verdict, TRAIN, {"misy vary tsara": 1.0}))], step.settings)
+        return next(found.labels, None), found.statistics
 
     return run
 
@@ -192,7 +192,7 @@ def test_rescoring_adds_the_models_scores_and_spells_better_than_the_seed(exp, d
     committee = Committee.tuned(seed, teachers, cases)
     lists = [case.lists[-1] for case in with_committee(cases, committee, 2, 0)]
     for case, found in zip(cases[:5], lists, strict=False):
-        frames = [model.recogniser.listen([case.utterance.clip])[0][0] for model in committee.members]
+        frames = [model.recogniser.listen([case.utterance.clip])[0].scores for model in committee.members]
 
         def score(text, frames=frames):
             pairs = zip(committee.members, frames, committee.weights, strict=True)

@@ -68,9 +68,9 @@ def sentences(draw: random.Random) -> Iterator[str]:
             yield sentence
 
 
-def speak(sentence: str, voice: str, draw: random.Random) -> np.ndarray:
+def speak(sentence: str, voice: str, draw: random.Random, haste: int = 0) -> np.ndarray:
     spelled = sentence.translate(str.maketrans({"o": "u", "y": "i", "à": "a", "'": "", "-": "", "j": "dz"}))
-    prosody = ["-s", str(draw.randint(150, 195)), "-p", str(draw.randint(35, 65))]
+    prosody = ["-s", str(haste + draw.randint(150, 195)), "-p", str(draw.randint(35, 65))]
     wave = subprocess.run(
         ["espeak-ng", "-v", f"id+{voice}", *prosody, "--stdout", spelled], capture_output=True, check=True
     )

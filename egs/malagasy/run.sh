@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # PROVA-MG on read Malagasy: 29 transcribed minutes of one voice, and 163 untranscribed minutes of two.
 # Options: --corpus DIR   a copy of https://github.com/dimbyr/Malagasy_Speech_Data; cloned if not given
-#          --text DIR     holds mlg/*.txt[.xz], text for the LMs; by default text/ beside the corpus
+#          --text DIR     holds mlg/*.txt[.xz] for the LMs, and may hold fra/, ind/, msa/, tgl/ and ceb/;
+#                         by default text/ beside the corpus
 #          --conf YAML, --stage N, --stop-stage N, --nj JOBS
 # shellcheck source-path=SCRIPTDIR source-path=SCRIPTDIR/../../recipes
 set -euo pipefail

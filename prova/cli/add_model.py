@@ -7,19 +7,27 @@ from prova.cli.options import Changes, ConfigFile, Dev, Out
 
 
 def add_model(
-    model: Annotated[Path, typer.Argument(help="A model that labels switches.")],
+    model: Annotated[Path, typer.Argument(help="The model of the main language.")],
     out: Out,
     dev: Dev,
     language: Annotated[str, typer.Option(help="The embedded language's code.", show_default=False)],
     second: Annotated[str, typer.Option(help="A Hugging Face checkpoint that knows it.")] = "openai/whisper-small",
+    train: Annotated[Path | None, typer.Option(help="Tagged speech, if MODEL has no switch labeller.")] = None,
     config: ConfigFile = None,
     changes: Changes = None,
 ) -> None:
     """Add a second acoustic model, whose words compete with MODEL's at switches, and weigh it on dev."""
     from prova.config import load_config
     from prova.corpus.data import Dataset
-    from prova.recognition.add_model import add_model
+    from prova.recognition.add_model import add_model, second_for
     from prova.recognition.model import Model
 
     settings, data = load_config(config, changes or ()), Dataset.load(dev)
-    add_model(Model.open(model, profile=data.profile), second, language, data, out, settings.calibrate)
+    first = Model.open(model, profile=data.profile)
+    add_model(
+        first,
+        second_for(first, second, language, Dataset.load(train) if train else None),
+        data,
+        out,
+        settings.calibrate,
+    )

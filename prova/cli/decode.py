@@ -19,13 +19,14 @@ def decode(
     ] = None,
 ) -> None:
     """Transcribe speech into OUT/text, OUT/ctm, OUT/nbest and OUT/subtitles."""
+    from prova.corpus.data import Dataset
     from prova.corpus.prep import is_data_directory
     from prova.jobs.shards import Shard
     from prova.recognition.decode import decode
     from prova.recognition.teach import open_for
 
-    part = Shard.parse(shard) if shard else None
+    part = Shard.parse(shard)
     recogniser, speech = open_for(model, input, language)
     if subtitles is None:
         subtitles = not (is_data_directory(input) or (input / "wav.scp").is_file())
-    decode(recogniser, speech, out, recogniser.card.search.changed(beam, nbest, greedy), part, subtitles)
+    decode(recogniser, Dataset.of(speech), out, recogniser.card.search.changed(beam, nbest, greedy), part, subtitles)

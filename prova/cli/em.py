@@ -14,6 +14,13 @@ def em(
     train: Annotated[list[Path], typer.Option(help="The transcribed speech. Repeatable.", show_default=False)],
     dev: Dev,
     truth: Annotated[Path | None, typer.Option(help="The pool's transcripts, only to report the labels' WER.")] = None,
+    exempt: Annotated[
+        list[Path] | None, typer.Option(help="Text whose words C4 lets through, such as French. Repeatable.")
+    ] = None,
+    shard: Annotated[
+        str | None, typer.Option(metavar="JOB/JOBS", help="Do only this job's share of the next round's E-step.")
+    ] = None,
+    one_round: Annotated[bool, typer.Option("--one-round", help="Stop after training one more round.")] = False,
     config: ConfigFile = None,
     changes: Changes = None,
 ) -> None:
@@ -21,6 +28,7 @@ def em(
     from prova.config import load_config
     from prova.corpus.data import Dataset, by_language
     from prova.corpus.licences import permitted
+    from prova.jobs.shards import Shard
     from prova.recognition.model import Model
     from prova.selftrain.em import SelfTraining
 
@@ -28,5 +36,7 @@ def em(
     gold, *others = by_language([permitted(Dataset.load(path), settings.train.restricted) for path in train])
     if others:
         raise InputError(f"{others[0].path} is in another language than {gold.path}; run prova em on one at a time")
-    training = SelfTraining(gold, Dataset.load(dev), settings.em, settings.train, settings.calibrate, known)
-    training.run(Model.open(seed, profile=gold.profile), pool, out)
+    training = SelfTraining(
+        gold, Dataset.load(dev), settings.em, settings.train, settings.calibrate, known, exempt or ()
+    )
+    training.run(Model.open(seed, profile=gold.profile), pool, out, Shard.parse(shard), one_round)

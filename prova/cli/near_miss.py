@@ -38,7 +38,7 @@ def near_miss(
     from prova.config import load_config
     from prova.jobs.shards import Shard
 
-    settings, part = load_config(config, changes or (), teacher), Shard.parse(shard) if shard else None
+    settings, part = load_config(config, changes or (), teacher), Shard.parse(shard)
     if shard and not lattices:
         raise InputError("every shard needs all the lists; make them with prova teach --no-lm, and pass --lattices")
 

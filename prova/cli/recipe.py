@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from prova.cli.options import ConfigFile, Recipe, TeacherName
+from prova.cli.options import ConfigFile, Data, Recipe, TeacherName
 from prova.errors import InputError
 
 app = typer.Typer(help="Copy a recipe to work in, and the helpers that recipes call.", no_args_is_help=True)
@@ -36,6 +36,16 @@ def list_(
         raise InputError(f"{config} has no section that gives '{what}'; add it, or choose from: {', '.join(lists)}")
     for line in lists[what]:
         typer.echo(line)
+
+
+@app.command()
+def jobs(
+    data: Data, most: int, each: Annotated[int, typer.Option(min=1, help="The fewest parts for a job.")] = 1
+) -> None:
+    """Print how many jobs, up to MOST, are worth starting on DATA."""
+    from prova.corpus.data import Manifest
+
+    typer.echo(max(1, min(most, Manifest.open(data).extent.parts // each)))
 
 
 @app.command()

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from prova.cli.options import Out, Speech
+from prova.cli.options import Out, ShardOption, Speech
 
 
 def route(
@@ -11,10 +11,13 @@ def route(
     data: Speech,
     lattices: Annotated[list[Path], typer.Argument(help="Each teacher's lattices for DATA.")],
     out: Out,
+    shard: ShardOption = None,
 ) -> None:
     """Write the teachers' consensus, and sort utterances into four outcomes."""
-    from prova.corpus.prep import load_speech
+    from prova.corpus.prep import open_speech
+    from prova.jobs.shards import Shard
     from prova.selftrain.route import route
 
-    for outcome, share in route(calibration, load_speech(data), lattices, out)["outcomes"].items():
+    record = route(calibration, open_speech(data), lattices, out, Shard.parse(shard))
+    for outcome, share in record["outcomes"].items() if record else ():
         typer.echo(f"{outcome}: {share['utterances']} utterances, {60 * share['hours']:.1f} minutes")

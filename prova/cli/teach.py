@@ -19,7 +19,7 @@ def teach(
     from prova.jobs.shards import Shard
     from prova.recognition.teach import open_for, teach
 
-    part = Shard.parse(shard) if shard else None
+    part = Shard.parse(shard)
     teacher, speech = open_for(model, data, language)
     search = teacher.card.search.changed(beam, nbest)
-    teach(teacher, speech, out, search if lm else search.without_lms(), part)
+    teach(teacher, speech, out, search if lm else search.without_lms(), part, skipping=True)

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from prova.cli.options import Changes, ConfigFile, Data, Out, TeacherName
+from prova.cli.options import Changes, ConfigFile, Data, Out, ShardOption, TeacherName
 from prova.errors import InputError
 
 
@@ -16,6 +16,7 @@ def tone_score(
     dev: Annotated[
         Path | None, typer.Option(help="Instead of --model: held-out speech, to train a model on each half of DATA.")
     ] = None,
+    shard: ShardOption = None,
     config: ConfigFile = None,
     changes: Changes = None,
     teacher: TeacherName = None,
@@ -26,8 +27,11 @@ def tone_score(
     settings = load_config(config, changes or (), teacher)
     if bool(model) == bool(dev):
         raise InputError("the difficulty needs a WER; pass either --model, or --dev to have models trained for it")
+    if shard and dev:
+        raise InputError("each shard would train the same models; run it once with --dev, or pass --model")
 
     from prova.corpus.data import Dataset
+    from prova.jobs.shards import Shard
     from prova.recognition.model import Model
     from prova.tone.scores import cross_fitted, tone_score
 
@@ -37,6 +41,7 @@ def tone_score(
         models = cross_fitted(speech, Dataset.load(dev), out, settings.model, settings.train.model_copy(update=epochs))
     else:
         models = [Model.open(name, profile=speech.profile) for name in model or ()]
-    record = tone_score(speech, models, out)
+    if not (record := tone_score(speech, models, out, Shard.parse(shard))):
+        return
     means = ", ".join(f"{name} {value:.3f}" for name, value in record["means"].items())
     typer.echo(f"{record['utterances']} utterances, {record['without_pitch']} without pitch; mean {means}")

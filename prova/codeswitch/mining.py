@@ -18,7 +18,7 @@ from prova.codeswitch.prompts import chat_about, suggestions
 from prova.codeswitch.settings import NearMissSettings
 from prova.corpus.data import Dataset, Utterance, write_data
 from prova.corpus.licences import RESTRICTED
-from prova.corpus.parts import Record, gathered, records_in_parts
+from prova.corpus.parts import PARTS, Record, gathered, records_in_parts
 from prova.errors import InputError
 from prova.jobs.atomic import write_json
 from prova.jobs.progress import say
@@ -67,10 +67,10 @@ class Mining:
         tags = [(u.marked, u.provenance["tier"]) for u in self.data]
         inputs = (self.model.fingerprint, self.data.fingerprint, Lattices(self.lattices).files, self._sounds, tags)
         key = digest(*inputs, self.settings, texts, self.spellings, self.restricted)
-        records_in_parts(self.data, out / "parts", lambda *_: [key], self._mine, shard, "mining")
+        records_in_parts(self.data, out / PARTS, lambda *_: [key], self._mine, shard, "mining")
         if shard:
             return None
-        mined, offered, removed = list(gathered(self.data, out / "parts")), Counter[str](), Counter[str]()
+        mined, offered, removed = list(gathered(self.data, out / PARTS)), Counter[str](), Counter[str]()
         for _, record in mined:
             offered.update(record.pop("offered"))
             removed.update(record.pop("removed"))

@@ -20,10 +20,15 @@ AUDIO_SUFFIXES = {
     *(".mp3", ".ogg", ".oga", ".opus", ".m4a", ".mp4", ".aac", ".wma", ".amr", ".webm", ".mka", ".3gp"),
 }
 VIDEO_SUFFIXES = {".mov", ".mkv", ".avi", ".mpg", ".mpeg", ".m4v", ".mts", ".wmv"}
+MOST_SKIPPED = 0.01  # the share of a pool's untranscribed audio that may be damaged
 SILENCE_PEAK = 3e-4  # -70 dBFS: ten steps of 16-bit audio
 QUIET_POWER = 1e-3  # -30 dBFS
 HOP = SAMPLE_RATE // 50
 PRE_ROLL = 0.5  # seconds decoded before a segment, so that codec and resampler have settled
+
+
+class AudioError(InputError):
+    """A recording is missing or damaged."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class AudioInfo:
     channels: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Clip:
     """A stretch of a file. `channels` are averaged."""
 
@@ -56,7 +61,7 @@ class Clip:
             frames = container.decode(stream)
             first = next(frames, None)
             if first is None:
-                raise InputError(f"{self.path} has no audio at {self.start:.2f} s; run prova prep again")
+                raise AudioError(f"{self.path} has no audio at {self.start:.2f} s; run prova prep again")
             position = (first.pts or 0) * tick - origin if seeks else 0.0
             skip = max(0, round((self.start - position) * SAMPLE_RATE))
             resampler = av.AudioResampler(format="flt", rate=SAMPLE_RATE)
@@ -67,7 +72,7 @@ class Clip:
                 if missing <= 0:
                     break
         if missing > 0.1 * SAMPLE_RATE:
-            raise InputError(f"{self.path} ends before {self.start + self.duration:.2f} s; run prova prep again")
+            raise AudioError(f"{self.path} ends before {self.start + self.duration:.2f} s; run prova prep again")
         return np.concatenate([*blocks, np.zeros(max(0, missing), np.float32)])[skip : skip + count]
 
     def pieces(self, longest: float) -> tuple["Clip", ...]:
@@ -85,6 +90,9 @@ class Clip:
     def file_digest(self) -> str:
         return _digest(self.path)
 
+    def fingerprint_if_there(self) -> str | None:
+        return self.fingerprint() if self.path.is_file() else None
+
     def fingerprint(self) -> str:
         """Identifies the samples, wherever the file is moved."""
         first, count = round(self.start * SAMPLE_RATE), round(self.duration * SAMPLE_RATE)
@@ -99,7 +107,7 @@ def probe(path: Path) -> AudioInfo:
             rate, channels = frame.sample_rate, frame.layout.nb_channels
             samples += frame.samples
     if not samples:
-        raise InputError(f"{path} holds no audio samples; replace the file or leave it out")
+        raise AudioError(f"{path} holds no audio samples; replace the file or leave it out")
     return AudioInfo(rate, samples, channels)
 
 
@@ -153,15 +161,15 @@ def _opened(path: Path) -> Iterator["av.container.InputContainer"]:
             str(path.absolute()), "r", options={"protocol_whitelist": "file"}, metadata_errors="ignore"
         ) as container:
             if not container.streams.audio:
-                raise InputError(f"{path} has no audio stream; replace the file or leave it out")
+                raise AudioError(f"{path} has no audio stream; replace the file or leave it out")
             yield container
     except av.FFmpegError as error:
-        raise InputError(f"cannot read {path} as audio ({error.strerror}); replace the file or leave it out") from None
+        raise AudioError(f"cannot read {path} as audio ({error.strerror}); replace the file or leave it out") from None
 
 
 def _require_file(path: Path) -> None:
     if not path.is_file():
-        raise InputError(f"audio file {path} does not exist; correct the path and run prova prep again")
+        raise AudioError(f"audio file {path} does not exist; correct the path and run prova prep again")
 
 
 def _digest(path: Path) -> str:

@@ -1,9 +1,12 @@
 """What `prova prep` says about a dataset: its size and alphabet, and whatever looks like a mistake."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
 
-from prova.corpus.data import Dataset, Utterance
+from prova.corpus.audio import Clip
+from prova.corpus.data import Dataset, Speech, Utterance
 from prova.jobs.progress import say
 from prova.text.letters import odd_letters, visible
 
@@ -11,49 +14,64 @@ FASTEST, SLOWEST = 30.0, 0.7  # letters a second; fast speech has about 18
 SHOWN = 5
 
 
-def describe(data: Dataset) -> Iterator[str]:
-    transcribed = [utterance for utterance in data.utterances if utterance.text is not None]
+def describe(data: Speech) -> Iterator[str]:
+    count, transcribed, seconds, speakers = 0, 0, 0.0, set()
+    letters, firsts, strange = Counter[str](), dict[str, str](), list[tuple[str, float]]()
+    for u in data:
+        count, transcribed, seconds = count + 1, transcribed + (u.text is not None), seconds + u.clip.duration
+        speakers.add(u.speaker if u.speaker != u.id else "")
+        if u.text:
+            letters.update(spelled := u.text.replace(" ", ""))
+            if len(firsts) < len(letters):
+                firsts = dict.fromkeys(spelled, u.id) | firsts
+            if not SLOWEST <= (rate := len(spelled) / max(u.clip.duration, 1e-3)) <= FASTEST:
+                strange.append((u.id, rate))
     yield (
-        f"{data.path}: {len(data.utterances)} utterances, {len(transcribed)} transcribed, "
-        f"{60 * data.hours:.1f} minutes ({data.hours:.2f} hours), {len(data.speakers) or 'no named'} speakers"
+        f"{data.path}: {count} utterances, {transcribed} transcribed, "
+        f"{seconds / 60:.1f} minutes ({seconds / 3600:.2f} hours), {len(speakers - {''}) or 'no named'} speakers"
     )
-    letters = Counter("".join(data.texts).replace(" ", ""))
     if letters:
         shown = " ".join(map(visible, sorted(letters))) if len(letters) <= 150 else f"{len(letters)} characters"
         yield f"  alphabet: {shown}"
     if odd := odd_letters(letters):
-        firsts = [(letter, next(u.id for u in transcribed if letter in (u.text or ""))) for letter in odd[:SHOWN]]
-        places = ", ".join(f"{visible(letter)} x{letters[letter]} (in {key})" for letter, key in firsts)
+        places = ", ".join(f"{visible(letter)} x{letters[letter]} (in {firsts[letter]})" for letter in odd[:SHOWN])
         yield f"  {len(odd)} odd characters: {places}; correct them, or use the profile's `replace`"
-    rates = {u.id: len(u.text.replace(" ", "")) / max(u.clip.duration, 1e-3) for u in transcribed if u.text}
-    if strange := [key for key, rate in rates.items() if not SLOWEST <= rate <= FASTEST]:
-        places = ", ".join(f"{key} ({rates[key]:.1f})" for key in strange[:SHOWN])
+    if strange:
+        places = ", ".join(f"{key} ({rate:.1f})" for key, rate in strange[:SHOWN])
         yield f"  {len(strange)} impossible speaking rates, in letters a second: {places}; check text against audio"
 
 
-def sharing_audio(utterances: Iterable[Utterance], others: Sequence[Utterance]) -> list[Utterance]:
+def sharing_audio(utterances: Iterable[Utterance], others: Iterable[Utterance]) -> list[Utterance]:
     """Those that overlap one of `others` in time, in a file with the same contents."""
-    spans = defaultdict(list)
+    return list(filter(audio_test(others), utterances))
+
+
+def audio_test(others: Iterable[Utterance]) -> Callable[[Utterance], bool]:
+    """Only files of the same size as one of theirs are read."""
+    spans, sizes = defaultdict(list), set()
     for other in others:
         spans[other.clip.file_digest()].append(other.clip)
-    return [
-        u
-        for u in utterances
-        if any(
-            u.clip.overlap(clip) > 0.05 and {*u.clip.channels} & {*clip.channels}
-            for clip in spans[u.clip.file_digest()]
-        )
-    ]
+        sizes.add(other.clip.path.stat().st_size)
+
+    @lru_cache(maxsize=1024)
+    def within(path: Path) -> list[Clip]:
+        alike = path.is_file() and path.stat().st_size in sizes
+        return spans.get(Clip(path, 0, 0, ()).file_digest(), []) if alike else []
+
+    return lambda u: any(u.clip.overlap(c) > 0.05 and {*u.clip.channels} & {*c.channels} for c in within(u.clip.path))
 
 
-def report_overlap(seen: Dataset, held_out: Dataset) -> None:
-    texts, speakers = set(seen.texts) - {""}, {utterance.speaker for utterance in seen.utterances}
-    sentences = sum(text in texts for text in held_out.texts)
-    shared = speakers & {utterance.speaker for utterance in held_out.utterances}
+def report_overlap(seen: Speech, held_out: Dataset) -> None:
+    texts, speakers = Counter(held_out.texts), {utterance.speaker for utterance in held_out}
+    sentences, shared, overlapping, overlaps = 0, set(), [], audio_test(held_out)
+    for utterance in seen:
+        sentences += texts.pop(utterance.text, 0) if utterance.text else 0
+        shared |= speakers & {utterance.speaker}
+        overlapping += [utterance] * overlaps(utterance)
     if sentences or shared:
         say(
             f"{held_out.path} shares {sentences} sentences and {len(shared)} speakers with {seen.path}, "
             "which flatters its scores"
         )
-    if same := sharing_audio(held_out.utterances, seen.utterances):
+    if same := sharing_audio(held_out, overlapping):
         say(f"{held_out.path}: the audio of {len(same)} utterances is also in {seen.path} (first: {same[0].id})")

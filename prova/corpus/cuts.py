@@ -10,20 +10,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from prova.corpus.audio import AudioInfo, Clip, probe
+from prova.corpus.audio import MOST_SKIPPED, AudioInfo, Clip, probe
 from prova.corpus.importers import Audio, Item
 from prova.corpus.importers.packed import Packed, unpack
 from prova.corpus.segmentation import WHOLE_SECONDS, Segment, segment, speech_probabilities
+from prova.corpus.splits import POOL
 from prova.errors import InputError
 from prova.jobs.progress import say, track
 from prova.jobs.steps import digest
 from prova.text.profile import Profile
 
+AT_ONCE = 256  # recordings that wait to be checked
 OVERRUN = 0.5  # seconds by which a segment may pass its recording's end, and be trimmed
 SHARED = 0.3  # seconds that a found segment may share with transcribed speech, which its margins can reach into
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Recorded:
     path: Path  # where it will be
     staged: Path  # where it is now
@@ -35,16 +37,25 @@ class Recorded:
 
 
 def make_cuts(
-    items: Sequence[Item], profile: Profile, stage: Path, out: Path, segmenting: bool = False
-) -> list[tuple[str, dict[str, Any]]]:
-    """Each cut, with its split. Audio that is not a plain file is written under `stage`, on its way to `out`."""
-    audio = _recordings(items, stage, out)
-    timed = [_timed(item, audio[item.audio]) for item in items]
+    items: Sequence[Item],
+    profile: Profile,
+    stage: Path,
+    out: Path,
+    segmenting: bool = False,
+    damaged: dict[Audio, str] | None = None,
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each cut with its split, in order of id. Audio that is not a plain file is written under `stage`, for `out`.
+
+    If there is `damaged`, a few unreadable recordings of a pool are noted there and left out.
+    """
+    audio = _recordings(items, stage, out, damaged)
+    items = [item for item in items if item.audio in audio]
     if trimmed := sum((item.end or 0) > audio[item.audio].seconds + 1e-6 for item in items):
         say(f"trimmed {trimmed} segments that ended after their recordings")
     if segmenting:
-        timed = list(_segmented(timed, audio))
-    return [(item.split, _cut(item, audio[item.audio], profile)) for item in timed]
+        items = list(_segmented([_timed(item, audio[item.audio]) for item in items], audio))
+    for item in sorted(items, key=lambda item: item.id):
+        yield item.split, _cut(item, audio[item.audio], profile)
 
 
 def _kept_as(audio: str | Packed) -> Path:
@@ -53,7 +64,9 @@ def _kept_as(audio: str | Packed) -> Path:
     return Path("audio") / digest(str(audio.container)) / f"{Path(audio.member).stem}{audio.suffix}"
 
 
-def _recordings(items: Sequence[Item], stage: Path, out: Path) -> dict[Audio, Recorded]:
+def _recordings(
+    items: Sequence[Item], stage: Path, out: Path, damaged: dict[Audio, str] | None
+) -> dict[Audio, Recorded]:
     firsts = {item.audio: item for item in reversed(items)}
     containers: dict[Path, dict[Packed, Path]] = defaultdict(dict)
     for audio in firsts:
@@ -61,12 +74,24 @@ def _recordings(items: Sequence[Item], stage: Path, out: Path) -> dict[Audio, Re
             containers[audio.container][audio] = stage / _kept_as(audio)
     for container, targets in track(containers.items(), len(containers), "unpacking audio"):
         unpack(container, targets)
+    needed = {item.audio for item in items if damaged is None or item.text is not None or item.split not in ("", POOL)}
+    room, found, listed = int(MOST_SKIPPED * (len(firsts) - len(needed))), {}, list(reversed(firsts.values()))
     with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-        probed = pool.map(lambda item: _record(item, stage, out), reversed(firsts.values()))
-        return dict(zip(reversed(firsts), list(track(probed, len(firsts), "checking audio")), strict=True))
+        groups = (listed[start : start + AT_ONCE] for start in range(0, len(listed), AT_ONCE))
+        probed = (result for group in groups for result in pool.map(lambda item: _record(item, stage, out), group))
+        for item, result in zip(listed, track(probed, len(listed), "checking audio"), strict=True):
+            if isinstance(result, Recorded):
+                found[item.audio] = result
+            elif damaged is None or item.audio in needed or len(damaged) == room:
+                pool.shutdown(cancel_futures=True)
+                raise InputError(result + (f"; more than {MOST_SKIPPED:.0%} of the pool is damaged" if damaged else ""))
+            else:
+                damaged[item.audio] = result
+    return found
 
 
-def _record(item: Item, stage: Path, out: Path) -> Recorded:
+def _record(item: Item, stage: Path, out: Path) -> Recorded | str:
+    """A string says what is wrong."""
     try:
         if isinstance(item.audio, Path):
             return Recorded(item.audio, item.audio, probe(item.audio))
@@ -75,7 +100,7 @@ def _record(item: Item, stage: Path, out: Path) -> Recorded:
             _run(item.audio, stage / name)
         return Recorded(out.absolute() / name, stage / name, probe(stage / name))
     except InputError as error:
-        raise InputError(str(error) if item.where in str(error) else f"{item.where}: {error}") from None
+        return str(error) if item.where in str(error) else f"{item.where}: {error}"
 
 
 def _run(pipe: str, target: Path) -> None:
@@ -89,7 +114,12 @@ def _run(pipe: str, target: Path) -> None:
 
 
 def _timed(item: Item, audio: Recorded) -> Item:
-    """The item with its end and channels filled in, once they are known to fit its recording."""
+    end, channels = _fitted(item, audio)
+    return replace(item, end=end, channels=channels)
+
+
+def _fitted(item: Item, audio: Recorded) -> tuple[float, tuple[int, ...]]:
+    """The item's end and channels, once they are known to fit its recording."""
     end, channels = audio.seconds if item.end is None else item.end, item.channels or tuple(range(audio.info.channels))
     if item.start >= audio.seconds or end > audio.seconds + OVERRUN:
         raise InputError(
@@ -98,7 +128,7 @@ def _timed(item: Item, audio: Recorded) -> Item:
         )
     if max(channels) >= audio.info.channels:
         raise InputError(f"{item.where}: {audio.path} has no channel {max(channels)}; correct the channel")
-    return replace(item, end=min(end, audio.seconds), channels=channels)
+    return min(end, audio.seconds), channels
 
 
 def _segmented(items: Sequence[Item], audio: dict[Audio, Recorded]) -> Iterator[Item]:
@@ -124,15 +154,28 @@ def _segmented(items: Sequence[Item], audio: dict[Audio, Recorded]) -> Iterator[
 
 
 def _cut(item: Item, audio: Recorded, profile: Profile) -> dict[str, Any]:
-    from lhotse import AudioSource, MonoCut, MultiCut, Recording, SupervisionSegment
-
-    duration, channels = math.floor(((item.end or 0) - item.start) * 1e7 + 0.01) / 1e7, list(item.channels or ())
-    channel = channels if len(channels) > 1 else channels[0]
-    text, speaker = None if item.text is None else profile.normalise(item.text), item.speaker or item.id
-    supervision = SupervisionSegment(
-        item.id, item.recording, 0.0, duration, channel, text, profile.code, speaker, custom=item.custom or None
-    )
-    source = AudioSource("file", list(range(audio.info.channels)), str(audio.path))
-    recording = Recording(item.recording, [source], audio.info.sample_rate, audio.info.samples, audio.seconds)
-    kind = MultiCut if len(channels) > 1 else MonoCut
-    return kind(item.id, item.start, duration, channel, [supervision], recording=recording).to_dict()
+    """As Lhotse serialises one. Going through its classes would be ten times slower."""
+    end, channels = _fitted(item, audio)
+    duration, every = math.floor((end - item.start) * 1e7 + 0.01) / 1e7, list(range(audio.info.channels))
+    extent = {"duration": duration, "channel": list(channels) if len(channels) > 1 else channels[0]}
+    supervision: dict[str, Any] = {"id": item.id, "recording_id": item.recording, "start": 0.0, **extent}
+    supervision |= {} if item.text is None else {"text": profile.normalise(item.text)}
+    supervision |= {"language": profile.code, "speaker": item.speaker or item.id}
+    supervision |= {"custom": item.custom} if item.custom else {}
+    recording = {
+        "id": item.recording,
+        "sources": [{"type": "file", "channels": every, "source": str(audio.path)}],
+        "sampling_rate": audio.info.sample_rate,
+        "num_samples": audio.info.samples,
+        "duration": audio.seconds,
+        "channel_ids": every,
+    }
+    kind = "MultiCut" if len(channels) > 1 else "MonoCut"
+    return {
+        "id": item.id,
+        "start": item.start,
+        **extent,
+        "supervisions": [supervision],
+        "recording": recording,
+        "type": kind,
+    }

@@ -1,11 +1,13 @@
 """Data directories: Lhotse cuts, one an utterance, with the language they were normalised for."""
 
 import gzip
+import io
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +19,14 @@ from prova.jobs.atomic import write_json
 from prova.jobs.shards import by_seconds
 from prova.jobs.steps import digest
 from prova.settings import FORMAT, read_record
-from prova.text.files import read_lines, write_table
+from prova.text.files import read_lines, table_writer
 from prova.text.profile import Profile
 from prova.text.tags import TAGGED, Marked, from_record, tagged
 
 CUTS = "cuts.jsonl.gz"
 SHORTEST_PART, LONGEST_PART, USUAL_PARTS = 300.0, 3600.0, 1000  # in seconds, and how many between those
 OF_THE_TEXT = ("switches", "mined")  # custom fields that lapse with the transcript
+_path = lru_cache(maxsize=1024)(Path)  # neighbouring cuts mostly share a recording
 UNNAMED, UNKNOWN = "unnamed speech", "unknown"  # the source and licence of speech that states none
 
 
@@ -43,7 +46,7 @@ class Utterance:
         if source["type"] != "file" or recording.get("transforms"):
             raise ValueError
         channels = tuple(map(source["channels"].index, channel if isinstance(channel, list) else [channel]))
-        clip = Clip(Path(source["source"]), float(cut["start"]), float(cut["duration"]), channels)
+        clip = Clip(_path(source["source"]), float(cut["start"]), float(cut["duration"]), channels)
         return cls(
             cut["id"], recording["id"], clip, supervision.get("text"), supervision.get("speaker", cut["id"]), cut
         )
@@ -62,8 +65,7 @@ class Utterance:
     @property
     def marked(self) -> Marked | None:
         """Its words with their languages, if it comes from a corpus that tags them."""
-        record = self.custom.get("switches")
-        return from_record(self.text, record) if isinstance(record, dict) and self.text is not None else None
+        return None if self.text is None else _marked(self.text, self.custom)
 
     def annotated(self, text: str | None, **custom: Any) -> dict[str, Any]:
         """This utterance's cut with another transcript, and more custom fields on its supervision."""
@@ -71,6 +73,11 @@ class Utterance:
         kept = {key: value for key, value in self.custom.items() if key not in OF_THE_TEXT or text == self.text}
         supervision |= {"custom": kept | custom} | ({} if text is None else {"text": text})
         return self.cut | {"supervisions": [supervision]}
+
+
+def _marked(text: str, custom: dict[str, Any]) -> Marked | None:
+    record = custom.get("switches")
+    return from_record(text, record) if isinstance(record, dict) else None
 
 
 @dataclass(frozen=True)
@@ -97,12 +104,17 @@ class Speech(ABC):
         seconds = float(sizes["seconds"].sum())
         part_seconds = min(max(seconds / USUAL_PARTS, SHORTEST_PART), LONGEST_PART)
         parts = sum(1 for _ in by_seconds(map(float, sizes["seconds"]), part_seconds, float))
-        return Extent(len(sizes), seconds, part_seconds, parts)
+        return Extent(len(sizes), part_seconds, parts)
 
     def parts(self) -> Iterator["Dataset"]:
         """The units of sharding and of resuming. They do not depend on the number of jobs, so results do not."""
         groups = by_seconds(self, self.extent.part_seconds, lambda utterance: utterance.clip.duration)
         return (Dataset(self.path, self.profile, group) for group in groups)
+
+    @cached_property
+    def listing(self) -> str:
+        """Identifies the manifest, without reading any audio."""
+        return digest(self.profile, (utterance.cut for utterance in self))
 
     @property
     def hours(self) -> float:
@@ -116,7 +128,6 @@ class Speech(ABC):
 @dataclass(frozen=True)
 class Extent:
     utterances: int
-    seconds: float
     part_seconds: float
     parts: int
 
@@ -135,6 +146,10 @@ class Manifest(Speech):
             return cls(path, Profile())
         language = read_record(path / "data.json", "prova prep").get("language")
         return cls(path, Profile.parse(language, path / "data.json"))
+
+    @cached_property
+    def listing(self) -> str:
+        return digest(self.profile, self.path / CUTS)
 
     def __iter__(self) -> Iterator[Utterance]:
         for number, line in enumerate(read_lines(self.path / CUTS), 1):
@@ -210,7 +225,7 @@ def by_language(sets: Sequence[Dataset]) -> list[Dataset]:
 
 
 def audio_fingerprint(utterances: Iterable[Utterance]) -> str:
-    return digest([(utterance.id, utterance.clip.fingerprint()) for utterance in utterances])
+    return digest((utterance.id, utterance.clip.fingerprint_if_there()) for utterance in utterances)
 
 
 def read_json_lines(path: Path) -> Iterator[dict[str, Any]]:
@@ -221,20 +236,45 @@ def read_json_lines(path: Path) -> Iterator[dict[str, Any]]:
             raise InputError(f"{path}, line {number} is damaged; remove the file and run the command again") from None
 
 
-def write_json_lines(path: Path, records: Iterable[Any]) -> None:
+@contextmanager
+def json_writer(path: Path) -> Iterator[Callable[[Any], object]]:
     """Gzipped without a timestamp, so equal records give equal bytes."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with gzip.GzipFile(path, "wb", compresslevel=6, mtime=0) as file:
-        file.writelines(f"{json.dumps(record, ensure_ascii=False)}\n".encode() for record in records)
+    encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+    with gzip.GzipFile(path, "wb", compresslevel=3, mtime=0) as packed, io.BufferedWriter(packed, 1 << 16) as file:
+        yield lambda record: file.write(f"{encode(record)}\n".encode())
 
 
-def write_data(folder: Path, cuts: list[dict[str, Any]], profile: Profile, **origin: Any) -> None:
-    """The cuts, and beside them Kaldi's `text` and `utt2spk` for scoring."""
-    utterances = [Utterance.from_cut(cut) for cut in cuts]
-    write_json_lines(folder / CUTS, cuts)
-    write_table(folder / "utt2spk", {utterance.id: utterance.speaker for utterance in utterances})
-    if texts := {utterance.id: utterance.text for utterance in utterances if utterance.text is not None}:
-        write_table(folder / "text", texts)
-    if marks := {u.id: tagged(marked) for u in utterances if (marked := u.marked) is not None}:
-        write_table(folder / TAGGED, texts | marks)
+def write_json_lines(path: Path, records: Iterable[Any]) -> None:
+    with json_writer(path) as add:
+        for record in records:
+            add(record)
+
+
+@contextmanager
+def data_writer(folder: Path, profile: Profile, **origin: Any) -> Iterator[Callable[[dict[str, Any]], None]]:
+    """Yield a function that adds a cut. Beside the cuts go Kaldi's `text` and `utt2spk`, for scoring."""
+    needed = {"utt2spk"}
+
+    def add(cut: dict[str, Any]) -> None:
+        (supervision,), key = cut["supervisions"], cut["id"]
+        add_cut(cut)
+        tables["utt2spk"](key, supervision.get("speaker", key))
+        if (text := supervision.get("text")) is not None:
+            marked = _marked(text, supervision.get("custom") or {})
+            tables["text"](key, text)
+            tables[TAGGED](key, tagged(marked) if marked else text)
+            needed.update(("text",) if marked is None else ("text", TAGGED))
+
+    with json_writer(folder / CUTS) as add_cut, ExitStack() as files:
+        tables = {name: files.enter_context(table_writer(folder / name)) for name in ("utt2spk", "text", TAGGED)}
+        yield add
+    for name in tables.keys() - needed:
+        (folder / name).unlink()
     write_json(folder / "data.json", {"format": FORMAT, "language": profile.model_dump(), **origin})
+
+
+def write_data(folder: Path, cuts: Iterable[dict[str, Any]], profile: Profile, **origin: Any) -> None:
+    with data_writer(folder, profile, **origin) as add:
+        for cut in cuts:
+            add(cut)

@@ -20,8 +20,6 @@ def export_kaldi(data: Dataset, out: Path) -> None:
     if step.up_to_date():
         say(f"{out} is up to date")
         return
-    if taken := next(filter(step.foreign, TABLES), None):
-        raise InputError(f"{out / taken} would be overwritten; choose another output directory")
     recordings = defaultdict(list)
     for utterance in data.utterances:
         recordings[utterance.recording, utterance.clip.path, utterance.clip.channels].append(utterance)
@@ -44,3 +42,5 @@ def export_kaldi(data: Dataset, out: Path) -> None:
         for name, table in tables.items():
             if table:
                 write_table(stage / name, table)
+        if taken := next((name for name in TABLES if step.foreign(name, stage / name)), None):
+            raise InputError(f"{out / taken} would be overwritten; choose another output directory")

@@ -1,16 +1,18 @@
 """Where speech came from and on what terms, and how those terms pass to what is made from it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from prova.corpus.data import UNKNOWN, Dataset, Utterance
+from prova.corpus.data import UNKNOWN, Dataset, Speech, Utterance
 from prova.errors import InputError
 from prova.jobs.progress import say_once
 
 TIERS = ("A", "B", "C", "D")  # transcribed, a checked machine transcript, untranscribed, and restricted
 RESTRICTED = "D"
+REMEDY = "set `train.restricted: true`"
 NON_COMMERCIAL = re.compile(r"(?<![a-z])nc(?![a-z])|non[\s_-]*commercial", re.IGNORECASE)
 SHARE_ALIKE = re.compile(r"(?<![a-z])sa(?![a-z])|share[\s_-]*alike|gpl|odbl", re.IGNORECASE)
 
@@ -44,16 +46,24 @@ def data_credits(utterances: Iterable[Utterance]) -> list[Credit]:
     return sorted(credits)
 
 
-def permitted(data: Dataset, restricted: bool, remedy: str = "set `train.restricted: true`") -> Dataset:
-    """Without tier D, unless `restricted` allows it."""
-    kept = [u for u in data.utterances if restricted or u.provenance["tier"] != RESTRICTED]
-    if len(kept) == len(data.utterances):
-        return data
-    notice = f"{data.path}: left out {len(data.utterances) - len(kept)} utterances of tier D; with permission, {remedy}"
-    if not kept:
+def is_permitted(utterance: Utterance, restricted: bool) -> bool:
+    return restricted or utterance.provenance["tier"] != RESTRICTED
+
+
+def require_permitted(data: Speech, restricted: bool, remedy: str = REMEDY) -> None:
+    """Say how much of tier D is left out, and refuse speech that is all of that tier."""
+    counts = Counter(is_permitted(utterance, restricted) for utterance in data)
+    notice = f"{data.path}: left out {counts[False]} utterances of tier D; with permission, {remedy}"
+    if counts[False] and not counts[True]:
         raise InputError(notice.replace("left out", "all its"))
-    say_once(notice)
-    return replace(data, utterances=kept)
+    if counts[False]:
+        say_once(notice)
+
+
+def permitted(data: Dataset, restricted: bool, remedy: str = REMEDY) -> Dataset:
+    """Without tier D, unless `restricted` allows it."""
+    require_permitted(data, restricted, remedy)
+    return replace(data, utterances=[utterance for utterance in data if is_permitted(utterance, restricted)])
 
 
 def terms(credits: Sequence[Credit]) -> list[str]:

@@ -10,6 +10,7 @@ from prova.jobs.progress import say, track
 from prova.jobs.shards import Shard, clear_parts, part_name
 from prova.jobs.steps import Step
 
+PARTS = "parts"  # where a command keeps them, under its output
 Inputs = Callable[[int, Dataset], Iterable[Any]]  # all that the part of that number depends on
 Record = dict[str, Any]
 

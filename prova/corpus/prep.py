@@ -2,15 +2,17 @@
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 from prova.corpus.checks import describe, report_overlap
 from prova.corpus.cuts import make_cuts
-from prova.corpus.data import CUTS, UNKNOWN, Dataset, Utterance, write_data
+from prova.corpus.data import CUTS, UNKNOWN, Dataset, Manifest, Speech, Utterance, data_writer
 from prova.corpus.importers import Audio, Item
 from prova.corpus.importers.folder import read_folder
 from prova.corpus.importers.kaldi import read_kaldi
@@ -18,8 +20,9 @@ from prova.corpus.importers.kinds import CORPORA, read_items
 from prova.corpus.importers.packed import Packed
 from prova.corpus.licences import RESTRICTED, TIERS, tier_of
 from prova.errors import InputError
+from prova.jobs.atomic import write_lines
 from prova.jobs.progress import say
-from prova.jobs.steps import Step
+from prova.jobs.steps import Step, modified
 from prova.text.profile import Profile, load_profile
 from prova.text.tags import OPENING, as_record, untagged
 
@@ -46,41 +49,51 @@ def prepare(
     if kind == "malagasy" and not language:
         profile = profile.model_copy(update={"apostrophe": "split"})  # as the corpus writes it
     items = read_items(kind, source, profile, options.splits, options.text_tiers)
-    items = [_with_provenance(item, name, licence, options) for item in items]
+    for item in items:
+        item.custom = _with_provenance(item, name, licence, options)
     _check(items, source, options.allow_pipes)
     if any(OPENING.search(item.text or "") for item in items):
         items = [item if item.text is None else _with_switches(item, profile) for item in items]
     if kind == "lhotse" and (out / CUTS).exists() and source.resolve() in (out.resolve(), (out / CUTS).resolve()):
         raise InputError(f"writing {out / CUTS} would overwrite the source; choose another output directory")
-    files = [(str(audio), _modified(audio)) for audio in dict.fromkeys(item.audio for item in items)]
-    listed, segmenting = (
-        [{**vars(item), "audio": str(item.audio)} for item in items],
-        options.segment or kind == "field",
+    files = ((str(audio), _modified(audio)) for audio in dict.fromkeys(item.audio for item in items))
+    listed = (
+        (i.where, i.id, i.recording, str(i.audio), i.text, i.speaker, i.start, i.end, i.channels, i.split, i.custom)
+        for i in items
     )
+    segmenting = options.segment or kind == "field"
     step = Step(out, "prep", listed, files, profile, str(out.absolute()), segmenting)
     if step.up_to_date():
         say(f"{out} is up to date")
         return
+    writers, damaged = {}, dict[Audio, str]()
     with step.outputs() as stage:
-        by_split = defaultdict(list)
-        for split, cut in make_cuts(items, profile, stage, out, segmenting):
-            by_split[split].append(cut)
-        if not by_split:
+        with ExitStack() as open_files:
+            for split, cut in make_cuts(items, profile, stage, out, segmenting, damaged):
+                if split not in writers:
+                    writer = data_writer(stage / split, profile, kind=kind, source=str(source))
+                    writers[split] = open_files.enter_context(writer)
+                writers[split](cut)
+        if not writers:
             raise InputError(f"no speech was found in {source}; listen to the recordings, or leave out --segment")
-        for split, cuts in by_split.items():
-            write_data(stage / split, sorted(cuts, key=lambda cut: cut["id"]), profile, kind=kind, source=str(source))
-        for table in [*stage.rglob("text"), *stage.rglob("utt2spk")]:
-            if table.is_file() and step.foreign(name := str(table.relative_to(stage))):
+        if damaged:
+            write_lines(stage / "skipped.txt", damaged.values())
+            say(f"skipped {len(damaged)} damaged recordings of the pool, which {out / 'skipped.txt'} lists")
+        for table in [stage / split / name for split in writers for name in ("text", "utt2spk")]:
+            if table.is_file() and step.foreign(name := str(table.relative_to(stage)), table):
                 table.unlink()
                 say(f"{out / name} is not prova's, so it stays as it is; score against it with --language")
-    sets = {
-        split: Dataset(out / split, profile, list(map(Utterance.from_cut, cuts))) for split, cuts in by_split.items()
-    }
-    for _, data in sorted(sets.items()):
+    sets = {split: Manifest(out / split, profile) for split in sorted(writers)}
+    for data in sets.values():
         say("\n".join(describe(data)))
     for seen, held_out in product(sets, repeat=2):
         if seen.startswith("train") and held_out.startswith(("dev", "val", "test", "eval")):
-            report_overlap(sets[seen], sets[held_out])
+            report_overlap(sets[seen], Dataset.of(sets[held_out]))
+
+
+def open_speech(path: Path, profile: Profile | None = None) -> Speech:
+    """As `load_speech`, but a data directory stays on disk."""
+    return Manifest.open(path) if path.exists() and is_data_directory(path) else load_speech(path, profile)
 
 
 def load_speech(path: Path, profile: Profile | None = None) -> Dataset:
@@ -99,7 +112,7 @@ def is_data_directory(path: Path) -> bool:
     return (path / CUTS).is_file() or any(path.glob(f"*/{CUTS}"))
 
 
-def _with_provenance(item: Item, name: str, licence: str, options: PrepOptions) -> Item:
+def _with_provenance(item: Item, name: str, licence: str, options: PrepOptions) -> dict[str, Any]:
     """What a row or manifest states outranks the options, which outrank the corpus's own. Tier D outranks all."""
     custom = dict(item.custom)
     stated = custom.pop("provenance") if isinstance(custom.get("provenance"), dict) else {}
@@ -115,8 +128,16 @@ def _with_provenance(item: Item, name: str, licence: str, options: PrepOptions) 
         tier = RESTRICTED
     elif item.text is None and tier != RESTRICTED:
         tier = "C"
-    origin |= {"source": str(origin["source"]), "licence": str(origin["licence"]), "tier": tier}
-    return replace(item, custom=custom | {"provenance": origin})
+    usual = _provenance(str(origin["source"]), str(origin["licence"]), tier)
+    if not custom and len(origin) == len(usual["provenance"]):
+        return usual
+    return custom | {"provenance": origin | usual["provenance"]}
+
+
+@lru_cache(maxsize=1000)
+def _provenance(source: str, licence: str, tier: str) -> dict[str, Any]:
+    """One copy for the many items that have no other fields."""
+    return {"provenance": {"source": source, "licence": licence, "tier": tier}}
 
 
 def _with_switches(item: Item, profile: Profile) -> Item:
@@ -150,5 +171,4 @@ def _check(items: Sequence[Item], source: Path, allow_pipes: bool) -> None:
 
 def _modified(audio: Audio) -> tuple[int, int] | None:
     file = audio.container if isinstance(audio, Packed) else audio
-    status = file.stat() if isinstance(file, Path) and file.is_file() else None
-    return status and (status.st_size, status.st_mtime_ns)
+    return modified(file) if isinstance(file, Path) else None

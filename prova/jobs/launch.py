@@ -1,10 +1,11 @@
-"""`prova launch`: Kaldi's run.pl, for jobs on this machine."""
+"""`prova launch`: the command line of Kaldi's run.pl and slurm.pl, and running its jobs on this machine."""
 
 import os
 import re
 import shlex
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -16,7 +17,11 @@ from prova.errors import InputError
 from prova.jobs.progress import watch
 
 USAGE = "prova launch [options] [JOB=1:N] LOG COMMAND..."
-FOR_SCHEDULERS = ("mem", "time", "config")  # accepted and ignored, so that one command line serves any launcher
+COUNTS = ("gpu", "num-threads", "max-jobs-run", "processes", "nodes", "requeues")
+FOR_SCHEDULERS = ("mem", "time", "config", "sbatch")  # ignored here, so that one command line serves any launcher
+AGAIN = "PROVA_SUBMITTED_AGAIN"
+MOST_JOBS = 100_000
+PATIENCE = 20.0  # seconds that a stopped job has to tidy up
 SHELL_WORDS = re.compile(r"\|\|?|&&|;|[12]?>&[12]|([12]?>>?|<)[\w./-]*")
 
 
@@ -33,10 +38,15 @@ Running = dict[int, tuple[Job, "subprocess.Popen[bytes]", float]]  # by slot, wi
 class Launch:
     jobs: list[Job]
     options: dict[str, int]
+    scheduling: list[tuple[str, str]]
+    slurm: bool
+    variable: str
+    numbers: range
+    given: list[str]  # the log and the command, with the variable still in them
 
     @classmethod
     def parse(cls, arguments: Sequence[str]) -> "Launch":
-        rest, options = list(arguments), {}
+        rest, options, scheduling, slurm = list(arguments), {}, [], False
         variable, numbers = "", range(1)
         while len(rest) > 1:
             if match := re.fullmatch(r"(\w+)=(\d+)(?::(\d+))?", rest[0]):
@@ -44,11 +54,15 @@ class Launch:
                 if not numbers or numbers[0] < 1:
                     raise InputError(f"the job range {rest[0]} is empty or starts below 1; write JOB=1:N")
                 rest = rest[1:]
+            elif rest[0] == "--slurm":
+                slurm, rest = True, rest[1:]
             elif rest[0].startswith("-"):
                 name = rest[0].lstrip("-").replace("_", "-")
-                if name in ("gpu", "num-threads", "max-jobs-run") and rest[1].isdigit():
+                if name in COUNTS and re.fullmatch(r"[0-9]{1,6}", rest[1]):
                     options[name] = int(rest[1])
-                elif name not in FOR_SCHEDULERS:
+                elif name in FOR_SCHEDULERS:
+                    scheduling.append((name, rest[1]))
+                else:
                     raise InputError(f"cannot use '{rest[0]} {rest[1]}'; see prova launch --help")
                 rest = rest[2:]
             else:
@@ -58,12 +72,23 @@ class Launch:
         log, *words = rest
         if len(numbers) > 1 and variable not in log:
             raise InputError(f"the log name {log} lacks {variable}, so the jobs would share it; put {variable} in it")
+        if len(numbers) > MOST_JOBS:
+            raise InputError(f"{len(numbers)} jobs are more than the {MOST_JOBS} that can be launched; lower --nj")
+        words = [*_torchrun(options, slurm), *words]
         command = " ".join(word if SHELL_WORDS.fullmatch(word) else shlex.quote(word) for word in words)
 
         def numbered(text: str, number: int) -> str:
             return text.replace(variable, str(number)) if variable else text
 
-        return cls([Job(numbered(command, number), Path(numbered(log, number))) for number in numbers], options)
+        return cls(
+            [Job(numbered(command, number), Path(numbered(log, number))) for number in numbers],
+            options,
+            scheduling,
+            slurm,
+            variable,
+            numbers,
+            rest,
+        )
 
     def run(self) -> list[Job]:
         """Run every job, sharing the cores out among those that run at once. Returns those that failed."""
@@ -77,7 +102,10 @@ class Launch:
             while waiting or running:
                 for slot in range(width):
                     if slot not in running and waiting:
-                        job, settings = waiting.pop(), {"OMP_NUM_THREADS": str(threads)}
+                        job, settings = (
+                            waiting.pop(),
+                            {"OMP_NUM_THREADS": str(max(1, threads // (self.options.get("processes") or 1)))},
+                        )
                         settings |= {"CUDA_VISIBLE_DEVICES": devices[slot % len(devices)]} if devices else {}
                         running[slot] = job, _start(job, settings), time.time()
                     if slot in running and running[slot][1].poll() is not None:
@@ -90,17 +118,53 @@ class Launch:
         return failed
 
 
+def _torchrun(options: dict[str, int], slurm: bool) -> list[str]:
+    """What goes before a command that runs as several processes."""
+    processes, nodes = options.get("processes") or 1, options.get("nodes") or 1
+    if processes * nodes == 1:
+        return []
+    start = [sys.executable, "-m", "torch.distributed.run", "--no-python", f"--nproc-per-node={processes}"]
+    if nodes == 1:
+        return [*start, "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    if not (slurm or "SLURM_JOB_ID" in os.environ):
+        raise InputError("--nodes needs a cluster; pass --slurm, or leave it out")
+    job = int(os.environ.get("SLURM_JOB_ID", 0))
+    meeting = [
+        "--rdzv-backend=c10d",
+        f"--rdzv-endpoint={os.uname().nodename}:{20_000 + job % 10_000}",
+        f"--rdzv-id={job}",
+    ]
+    return [
+        "srun",
+        "--ntasks-per-node=1",
+        f"--cpus-per-task={options.get('num-threads') or 1}",
+        *start,
+        f"--nnodes={nodes}",
+        *meeting,
+    ]
+
+
+def stop_on_hangup() -> None:
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # under nohup it is ignored, and stays so
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+
+
 @contextmanager
 def _stopping(running: Running) -> Iterator[None]:
     """However the launcher is stopped, stop the jobs that are still running."""
-    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # under nohup it is ignored, and stays so
-        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    stop_on_hangup()
     try:
         yield
     finally:
         for _, process, _ in running.values():
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGTERM)
+        deadline = time.monotonic() + PATIENCE
+        for _, process, _ in running.values():
+            try:
+                process.wait(max(0.0, deadline - time.monotonic()))
+            except subprocess.TimeoutExpired:
+                os.killpg(process.pid, signal.SIGKILL)
 
 
 def _gpus(each: int) -> list[str]:
@@ -112,8 +176,10 @@ def _gpus(each: int) -> list[str]:
 
 def _start(job: Job, settings: dict[str, str]) -> "subprocess.Popen[bytes]":
     job.log.parent.mkdir(parents=True, exist_ok=True)
-    job.log.write_bytes(os.fsencode(f"# {job.command}\n# Started at {time.ctime()}\n#\n"))
-    with job.log.open("ab") as log:
+    if not {"SLURM_RESTART_COUNT", AGAIN} & os.environ.keys():  # a requeued job keeps the log of its first try
+        job.log.write_bytes(b"")
+    with job.log.open("ab", buffering=0) as log:
+        log.write(os.fsencode(f"# {job.command}\n# Started at {time.ctime()}\n#\n"))
         command = ["bash", "-o", "pipefail", "-c", job.command]
         environment = os.environ | settings
         return subprocess.Popen(
@@ -129,6 +195,8 @@ def _finish(job: Job, status: int, seconds: int, threads: int) -> None:
 
 def last_words(job: Job) -> str:
     """The job's last line of output, which for a prova command is the reason it failed."""
+    if not job.log.is_file():
+        return ""
     with job.log.open("rb") as log:
         log.seek(max(0, job.log.stat().st_size - 4096))
         lines = log.read().decode(errors="replace").splitlines()

@@ -18,7 +18,9 @@ class Shard:
     count: int = 1
 
     @classmethod
-    def parse(cls, text: str) -> "Shard":
+    def parse(cls, text: str | None) -> "Shard | None":
+        if not text:
+            return None
         match = re.fullmatch(r"(\d+)/(\d+)", text)
         if not match or not 1 <= int(match[1]) <= int(match[2]):
             raise InputError(f"--shard is '{text}'; write JOB/JOBS, from 1/4 to 4/4 for four jobs")

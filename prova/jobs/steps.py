@@ -23,6 +23,12 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:24]
 
 
+def modified(path: Path) -> tuple[int, int] | None:
+    """Changes when the file does, and costs no reading."""
+    status = path.stat() if path.is_file() else None
+    return status and (status.st_size, status.st_mtime_ns)
+
+
 def digest(*parts: Any) -> str:
     """Identifies JSON-like values and settings. A path stands for its file's contents.
 
@@ -68,9 +74,10 @@ class Step:
         key, files = self._read()
         return key == self.key and all(self._intact(name, files) for name in files)
 
-    def foreign(self, name: str) -> bool:
-        """Whether there is a file of that name which this step has never written."""
-        return (self.out / name).exists() and name not in self._read()[1]
+    def foreign(self, name: str, staged: Path) -> bool:
+        """Whether there is a file of that name which this step has never written, nor is about to."""
+        same = staged.is_file() and self._intact(name, {name: file_digest(staged)})
+        return (self.out / name).exists() and name not in self._read()[1] and not same
 
     def clear(self) -> None:
         """Remove what this step last wrote, and its stamp."""
@@ -95,7 +102,13 @@ class Step:
             for path in list((stage / sparing).glob("*")) if sparing else ():
                 name = str(path.relative_to(stage))
                 names = (name, *(str(Path(name).with_stem(f"{path.stem}.new{n}")) for n in range(1, 1000)))
-                free = next(one for one in names if not (self.out / one).exists() or self._intact(one, written))
+                free = next(
+                    one
+                    for one in names
+                    if not (self.out / one).exists()
+                    or self._intact(one, written)
+                    or self._intact(one, {one: file_digest(path)})
+                )
                 if free != name:
                     path.rename(stage / free)
                     say(f"{self.out / name} was edited, so it stays as it is; the new one is {Path(free).name}")

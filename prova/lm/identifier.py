@@ -100,6 +100,10 @@ class Identifier(Settings):
         """How many letters of each word are its root, supposing that it is mixed."""
         return [root for _, root in self._judge(words)]
 
+    def posteriors(self, words: Sequence[str]) -> np.ndarray:
+        scores = self.log_likelihoods(words) + np.log(self.shares)
+        return np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True))
+
     def mark(self, words: Sequence[str]) -> Marked:
-        best = (self.log_likelihoods(words) + np.log(self.shares)).argmax(axis=1)
+        best = self.posteriors(words).argmax(axis=1)
         return [(word, Kind(kind)) for word, kind in zip(words, best.tolist(), strict=True)]

@@ -11,11 +11,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
 
 from prova.errors import InputError
-from prova.jobs.atomic import staged_file
+from prova.jobs.atomic import write_bytes
 
 DEFAULT_LIMIT_GB = 50.0
 KEPT_BYTES = 1_500_000_000  # four hours of speech, for a head alone
@@ -40,7 +40,11 @@ class FeatureStore:
         self.folder = cache_root() / name
         self.files: dict[str, Path] = {}
         self._used: set[Path] = set()
-        for file in sorted(self.folder.glob("*.safetensors")):
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Find what other jobs have stored."""
+        for file in sorted({*self.folder.glob("*.safetensors")} - {*self.files.values()}):
             with suppress(SafetensorError, OSError), safe_open(file, "pt") as tensors:
                 self.files.update(dict.fromkeys(tensors.keys(), file))
 
@@ -61,8 +65,7 @@ class FeatureStore:
 
     def put(self, tensors: Mapping[str, Tensor]) -> None:
         file = self.folder / f"{uuid.uuid4().hex}.safetensors"
-        with staged_file(file) as staged:
-            save_file(dict(tensors), staged)
+        write_bytes(file, save(dict(tensors)))
         self.files.update(dict.fromkeys(tensors, file))
         _evict()
 

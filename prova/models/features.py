@@ -13,7 +13,7 @@ from torch import Tensor
 
 from prova.corpus.audio import SAMPLE_RATE, Clip, is_silent
 from prova.jobs.progress import track
-from prova.jobs.shards import by_seconds
+from prova.jobs.shards import Shard, by_seconds
 from prova.models import hardware
 from prova.models.backbones import FRAME_SECONDS, WINDOW_SECONDS, Backbone, family_of
 from prova.models.cache import FeatureStore
@@ -53,11 +53,16 @@ class FrozenEncoder:
         backbone.model.to(hardware.device())
         return backbone
 
-    def fill(self, takes: Iterable[Take]) -> None:
-        """Compute and store whatever the cache lacks."""
+    def refresh(self) -> None:
+        for store in self.stores.values():
+            store.refresh()
+
+    def fill(self, takes: Iterable[Take], shard: Shard | None = None) -> None:
+        """Compute and store whatever the cache lacks, or a shard's share of that."""
         windows = dict.fromkeys(window for take in takes for window in _windows(take))
-        missing = [take for take in windows if any(_key(take) not in store for store in self.stores.values())]
-        missing.sort(key=lambda take: -take[0].duration)
+        ordered = sorted(windows, key=lambda take: -take[0].duration)
+        mine = [take for number, take in enumerate(ordered) if not shard or shard.owns(number)]
+        missing = [take for take in mine if any(_key(take) not in store for store in self.stores.values())]
         groups = list(by_seconds(missing, FILE_SECONDS, lambda take: take[0].duration))
         for group in track(groups, len(groups), f"caching {Path(self.checkpoint.name).name} features"):
             self.get(group)

@@ -12,7 +12,10 @@ PRECISIONS = {"bf16": torch.bfloat16, "fp32": torch.float32}
 
 @cache
 def device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if not torch.cuda.is_available():
+        return torch.device("cpu")
+    torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())  # under torchrun
+    return torch.device("cuda")
 
 
 def precision() -> str:

@@ -60,13 +60,11 @@ class Network(nn.Module):
         attends = settings.objective == "attention"
         self.layers = settings.layers or (checkpoint.config[self.family.depth_key],)
         self.cut, depth = settings.cut or 0, max(self.layers)
-        adapter = settings.language if checkpoint.config.get("adapter_attn_dim") else None
-        taps = {layer for layer in self.layers if layer <= self.cut} | {self.cut}
-        self.frozen = FrozenEncoder(checkpoint, taps, bool(settings.padded), adapter, settings.cache)
+        self.frozen = frozen_layers(settings)
 
         self.upper = nn.ModuleList()
         if self.cut < depth:
-            self.upper.extend(self.family(checkpoint, depth, torch.float32, adapter).layers[self.cut :])
+            self.upper.extend(self.family(checkpoint, depth, torch.float32, self.frozen.adapter).layers[self.cut :])
         self.decoder = WhisperDecoder(checkpoint) if attends else None
         self.tokens = WhisperTokens(checkpoint) if attends else None
         if self.tokens:
@@ -192,6 +190,14 @@ class Network(nn.Module):
             return Encoded(valid, hidden, self.head(self.latents(hidden, *shares_of(beliefs, labels)), valid), beliefs)
         features = F.layer_norm(hidden, hidden.shape[-1:]) if self.decoder else hidden
         return Encoded(valid, hidden, self.head(features, valid))
+
+
+def frozen_layers(settings: ModelSettings) -> FrozenEncoder:
+    settings = _resolved(settings)
+    checkpoint, cut = find_checkpoint(settings.backbone, settings.revision), settings.cut or 0
+    adapter = settings.language if checkpoint.config.get("adapter_attn_dim") else None
+    taps = {layer for layer in settings.layers or () if layer <= cut} | {cut}
+    return FrozenEncoder(checkpoint, taps, bool(settings.padded), adapter, settings.cache)
 
 
 def _resolved(settings: ModelSettings) -> ModelSettings:

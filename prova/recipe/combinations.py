@@ -29,7 +29,8 @@ def combine(recipe: Path, config: Config) -> None:
     """Writes `<way>/<set>/text` and `calibrators.json` in exp/ablation/combined."""
     exp, names = recipe / "exp", ["seed", *config.teachers]
     models = [Model.open(exp / "seed"), *(Model.open(exp / "teachers" / name) for name in config.teachers)]
-    panels = {s: Panel(Dataset.load(recipe / "data" / s), [exp / "teach" / name / s for name in names]) for s in SETS}
+    sets = {s: Dataset.load(recipe / "data" / s) for s in SETS}
+    panels = {s: Panel(sets[s], [exp / "teach" / name / s for name in names]) for s in SETS}
     cases, dev = {s: panel.cases() for s, panel in panels.items()}, panels["dev"]
 
     fitted = fit_judge(dev, config.calibrate, config.route)
@@ -38,7 +39,7 @@ def combine(recipe: Path, config: Config) -> None:
     texts = {"best-teacher": {s: [case.lists[ranked[0]].text for case in cases[s]] for s in SETS}}
     if len(names) > 1 and rover_command():
         heard = {s: [_heard(models[n], n, cases[s]) for n in ranked] for s in SETS}
-        voting = best_voting(heard["dev"], dev.data.texts)
+        voting = best_voting(heard["dev"], sets["dev"].texts)
         texts["rover"] = {s: rover(heard[s], voting) for s in SETS}
     elif len(names) > 1:
         say("SCTK is not installed, so ROVER is left out")
@@ -50,10 +51,10 @@ def combine(recipe: Path, config: Config) -> None:
 
     with staged_directory(exp / "ablation" / "combined") as stage:
         for way, by_set in texts.items():
-            for s, panel in panels.items():
-                ids = (utterance.id for utterance in panel.data.utterances)
+            for s in SETS:
+                ids = (utterance.id for utterance in sets[s])
                 write_table(stage / way / s / "text", dict(zip(ids, by_set[s], strict=True)))
-        references = {s: panel.data.texts for s, panel in panels.items()}
+        references = {s: sets[s].texts for s in SETS}
         methods = _calibrators(evidence, references, config.calibrate.smoothness)
         write_json(stage / "calibrators.json", {"format": FORMAT, "ways": list(texts), "methods": methods})
 

@@ -11,6 +11,7 @@ def lists_of(config: Config, teacher: str | None) -> dict[str, Iterable[object]]
     runs = ablation_runs(config)
     lists: dict[str, Iterable[object]] = {
         "lms": config.lms,
+        "rounds": range(1, config.em.rounds + 1),
         "teachers": ["seed", *config.teachers],
         "checkpoint": [config.teacher(teacher).checkpoint or ""],
         "ablations": [run.line() for run in runs],

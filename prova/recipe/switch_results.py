@@ -116,20 +116,20 @@ def write_switch_results(recipe: Path, out: Path, settings: SwitchRecipe) -> Non
         systems = {"one_model": f"{single}, the best single model on dev", "two_models": f"with {settings.second}"}
         lines += ["## A second acoustic model", "", *_table(recipe, systems, {"one_model": single})]
         lines += [f"{_change(recipe, single, 'two_models')} from `exp/one_model`'s.", ""]
-    lines += ["## Finding the embedded words", "", *_detections(exp, test, single)]
+    lines += ["## Finding the embedded words", "", *_detections(exp, test)]
     records = strata_records(_scored(recipe, single, "test"), test, [EMBEDDED], "utterance")
     lines += ["## `exp/one_model` by share of embedded words", "", *table(*strata_rows(records))]
     write_lines(out, lines[:-1])
 
 
-def _detections(exp: Path, test: Dataset, single: str) -> Iterator[str]:
+def _detections(exp: Path, test: Dataset) -> Iterator[str]:
     found = {}
     if (exp / "identifier" / "tags.json").is_file():
         counts = read_record(exp / "identifier" / "tags.json", "prova tag")["against_its_own"]
         found["the word identifier, built without tags, on test's references"] = Detection(**counts)
-    if (exp / single / "decode" / "test" / TAGGED).is_file():
-        found["the switch labeller of `exp/one_model`, on its own hypotheses"] = switch_detection(
-            test, exp / single / "decode" / "test"
-        )
+    labellers = {"ctc": "the switch labeller of `exp/ctc`", "two_models": "the labeller that `exp/two_models` uses"}
+    for name, about in labellers.items():
+        if (exp / name / "decode" / "test" / TAGGED).is_file():
+            found[f"{about}, on its own hypotheses for test"] = switch_detection(test, exp / name / "decode" / "test")
     yield from (f"- {name[0].upper()}{name[1:]}: {detection.line()}." for name, detection in found.items())
     yield ""

@@ -17,6 +17,7 @@ from prova.errors import InputError
 from prova.jobs.atomic import write_json, write_lines
 from prova.jobs.steps import digest
 from prova.lm.fusion import Fusion
+from prova.lm.identifier import Identifier
 from prova.lm.query import LanguageModel
 from prova.lm.varieties import Varieties
 from prova.models.checkpoint import find_checkpoint, licence_of
@@ -54,6 +55,7 @@ class Second(Settings):
 
     acoustic: Stock
     rivalry: Rivalry = Rivalry()
+    identifier: Identifier | None = None  # if the first model has no labeller
 
 
 class Card(Settings):
@@ -173,7 +175,7 @@ class Model:
 
     def overlap(self, data: Dataset) -> list[str]:
         """The utterances of `data` that the model was trained on."""
-        return [u.id for u in data.utterances if self.heard and u.clip.fingerprint() in self.heard]
+        return [u.id for u in data.utterances if self.heard and u.clip.fingerprint_if_there() in self.heard]
 
     def network(self) -> Network:
         if isinstance(self.card.acoustic, Stock):
@@ -195,20 +197,19 @@ class Model:
 
     @cached_property
     def recogniser(self) -> Recogniser:
+        if not (second := self.card.second):
+            return self._own_recogniser()
+        other = _stock_recogniser(second.acoustic, self.card.language, Fusion())
+        return TwoModelRecogniser(self._own_recogniser(), other, second.rivalry, second.identifier)
+
+    def _own_recogniser(self) -> Recogniser:
         profile, fusion = self.card.language, Fusion(self.lms)
         if isinstance(self.card.acoustic, Stock):
             return _stock_recogniser(self.card.acoustic, profile, fusion)
         network = self.network().merged()
         if network.decoder:
             return WhisperRecogniser(network, profile, fusion, stock=False)
-        if not network.latents:
-            return CtcRecogniser(network, profile, fusion)
-        first, second = LatentRecogniser(network, profile, fusion), self.card.second
-        return (
-            TwoModelRecogniser(first, _stock_recogniser(second.acoustic, profile, Fusion()), second.rivalry)
-            if second
-            else first
-        )
+        return (LatentRecogniser if network.latents else CtcRecogniser)(network, profile, fusion)
 
 
 def _stock_recogniser(stock: Stock, profile: Profile, fusion: Fusion) -> Recogniser:

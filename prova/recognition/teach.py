@@ -2,23 +2,24 @@
 
 from pathlib import Path
 
+from prova.corpus.audio import AudioError
 from prova.corpus.data import Dataset, Speech, audio_fingerprint
 from prova.corpus.licences import as_records
 from prova.corpus.parts import in_parts
-from prova.corpus.prep import load_speech
+from prova.corpus.prep import open_speech
 from prova.jobs.progress import say
 from prova.jobs.shards import Shard
 from prova.jobs.steps import digest
 from prova.recognition.model import Model
 from prova.recognition.posteriors import bound_line
-from prova.search.hypotheses import SearchSettings
-from prova.search.lattices import write_part
+from prova.search.hypotheses import NBest, SearchSettings
+from prova.search.lattices import Lattices, require_few_skipped, write_part
 from prova.text.profile import load_profile
 
 
-def open_for(name: str | Path, speech: Path, language: str | None = None) -> tuple[Model, Dataset]:
+def open_for(name: str | Path, speech: Path, language: str | None = None) -> tuple[Model, Speech]:
     """A model and the speech for it. A stock model writes by the rules that the data was prepared with."""
-    data = load_speech(speech, load_profile(language))
+    data = open_speech(speech, load_profile(language))
     return Model.open(name, language, data.profile), data
 
 
@@ -28,17 +29,24 @@ def identity(model: Model, search: SearchSettings) -> str:
 
 
 def teach(
-    model: Model, data: Speech, out: Path, search: SearchSettings | None = None, shard: Shard | None = None
+    model: Model,
+    data: Speech,
+    out: Path,
+    search: SearchSettings | None = None,
+    shard: Shard | None = None,
+    skipping: bool = False,
 ) -> None:
+    """With `skipping`, a few untranscribed utterances may have damaged audio. They are listed, and heard as silence."""
     search = search or model.card.search
     teacher = identity(model, search)
     run = digest(teacher, ((utterance.id, utterance.clip.duration) for utterance in data))
 
+    damaged: list[str] = []
+
     def write(number: int, part: Dataset, stage: Path) -> None:
-        ids = [utterance.id for utterance in part.utterances]
-        lists = dict(zip(ids, model.recogniser.transcribe(part.clips, search), strict=True))
-        if latents := [nbest.latents for nbest in lists.values() if nbest.latents]:
-            say(f"part {number}: {bound_line(latents)}")
+        lists, skipped = lists_of(model, part, search, skipping)
+        damaged.extend(skipped.values())
+        require_few_skipped(damaged, data.extent.utterances)
         origin = {
             "name": model.name,
             "teacher": teacher,
@@ -49,6 +57,32 @@ def teach(
         }
         if (Path(model.name) / "model.json").is_file():
             origin["model"] = str(Path(model.name).absolute())
+        origin |= {"skipped": skipped} if skipped else {}
         write_part(stage, number, lists, **origin, search=search.model_dump(), heard=model.overlap(part))
 
     in_parts(data, out, lambda _, part: (run, audio_fingerprint(part)), write, shard, "transcribing")
+    if not shard:
+        Lattices(out)  # it counts what all the parts skipped
+
+
+def lists_of(
+    model: Model, part: Dataset, search: SearchSettings, skipping: bool
+) -> tuple[dict[str, NBest], dict[str, str]]:
+    """Each utterance's list, and what was wrong with those that were skipped."""
+    recogniser, skipped = model.recogniser, {}
+    try:
+        lists = list(recogniser.transcribe(part.clips, search))
+    except AudioError:
+        for utterance in part:
+            try:
+                utterance.clip.load()
+            except AudioError as error:
+                if not skipping or utterance.text is not None:
+                    raise
+                skipped[utterance.id] = str(error)
+                say(f"skipped {utterance.id}: {error}")
+        heard = recogniser.transcribe([u.clip for u in part if u.id not in skipped], search)
+        lists = [recogniser.silence(search) if utterance.id in skipped else next(heard) for utterance in part]
+    if latents := [nbest.latents for nbest in lists if nbest.latents.get("bounds")]:
+        say(f"from {part.utterances[0].id} on, {bound_line(latents)}")
+    return dict(zip((utterance.id for utterance in part), lists, strict=True)), skipped

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from prova.jobs.atomic import staged_directory, write_json, write_lines
 from prova.scoring.errors import Pair
-from prova.scoring.score import Score
+from prova.scoring.score import Score, Words
 
 SCLITE_SYNTAX = re.compile(r"[{}()/@;*%\\]")
 
@@ -48,7 +48,7 @@ def _marked(pairs: list[Pair]) -> str:
     return " ".join(parts)
 
 
-def trn_lines(score: Score, texts: dict[str, list[str]]) -> Iterator[str]:
+def trn_lines(score: Score, texts: Words) -> Iterator[str]:
     """sclite's syntax is percent-encoded, as are `-` and `_` in a speaker, which would end its name."""
 
     def encoded(match: re.Match[str]) -> str:

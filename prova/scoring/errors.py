@@ -36,15 +36,27 @@ class ErrorCounts:
         return f"%{name} {rate} [ {self.errors} / {self.length}, {edits} ]"
 
 
+def total_edits(references: Iterable[Sequence[str]], hypotheses: Iterable[Sequence[str]]) -> ErrorCounts:
+    """Only the deletions are counted one by one, since the rest follow from the lengths."""
+    length = growth = edits = deletions = 0
+    for reference, hypothesis in zip(references, hypotheses, strict=True):
+        length += len(reference)
+        if reference != hypothesis:
+            found, longer = Levenshtein.editops(reference, hypothesis), len(hypothesis) - len(reference)
+            growth, edits = growth + longer, edits + len(found)
+            if len(found) - abs(longer) < 2:  # no room for a deletion and an insertion that cancel
+                deletions += max(0, -longer)
+            else:
+                deletions += [edit[0] for edit in found.as_list()].count("delete")
+    return ErrorCounts(length, deletions + growth, deletions, edits - 2 * deletions - growth)
+
+
 def count_edits(reference: Sequence[str], hypothesis: Sequence[str]) -> ErrorCounts:
-    if reference == hypothesis:
-        return ErrorCounts(len(reference))
-    kinds = [edit[0] for edit in Levenshtein.editops(reference, hypothesis).as_list()]
-    return ErrorCounts(len(reference), kinds.count("insert"), kinds.count("delete"), kinds.count("replace"))
+    return total_edits([reference], [hypothesis])
 
 
 def word_errors(references: Iterable[str], hypotheses: Iterable[str]) -> ErrorCounts:
-    return ErrorCounts.total(count_edits(r.split(), h.split()) for r, h in zip(references, hypotheses, strict=True))
+    return total_edits(map(str.split, references), map(str.split, hypotheses))
 
 
 def align(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Pair]:

@@ -2,26 +2,44 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from operator import ne
 from pathlib import Path
 from typing import Any, Literal
 
 from prova.errors import InputError
-from prova.scoring.errors import ErrorCounts, Pair, align, count_edits
+from prova.scoring.errors import ErrorCounts, Pair, align, count_edits, total_edits, word_errors
 from prova.scoring.interest import Interest, interest_errors
 from prova.text.files import read_table
 from prova.text.letters import without_marks
 from prova.text.tags import OPENING, TAGGED, UNSPACED, mixed_tokens, untagged
 
+nfc = partial(unicodedata.normalize, "NFC")
 Mode = Literal["strict", "all", "present"]
+
+
+class Words(Mapping[str, list[str]]):
+    """Texts by id, which are split into words only when asked for: as lists they would take ten times the memory."""
+
+    def __init__(self, texts: Mapping[str, str]):
+        self.texts = texts  # with single spaces
+
+    def __getitem__(self, key: str) -> list[str]:
+        return self.texts[key].split()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.texts)
+
+    def __len__(self) -> int:
+        return len(self.texts)
 
 
 @dataclass(frozen=True)
 class Score:
-    references: dict[str, list[str]]
-    hypotheses: dict[str, list[str]]  # with the same keys
+    references: Words
+    hypotheses: Words  # with the same keys, in the same order
     speakers: Mapping[str, str]  # may be empty
     missing: int = 0
     tones: ErrorCounts | None = None  # where the language's profile says how tone is written
@@ -30,7 +48,7 @@ class Score:
     def of(self, keys: Sequence[str]) -> "Score":
         """The score of some of the utterances, without the tone error rate."""
         interest = None if self.interest is None else {key: self.interest[key] for key in keys if key in self.interest}
-        said, heard = ({key: side[key] for key in keys} for side in (self.references, self.hypotheses))
+        said, heard = (Words({key: side.texts[key] for key in keys}) for side in (self.references, self.hypotheses))
         return Score(said, heard, self.speakers, interest=interest)
 
     @cached_property
@@ -39,25 +57,25 @@ class Score:
 
     @cached_property
     def wer(self) -> ErrorCounts:
-        return ErrorCounts.total(self.words.values())
+        return word_errors(self.references.texts.values(), self.hypotheses.texts.values())
 
     @cached_property
     def cer(self) -> ErrorCounts:
         """Over code points, with one space between words."""
-        pairs = self.references.items()
-        return ErrorCounts.total(count_edits(" ".join(words), " ".join(self.hypotheses[key])) for key, words in pairs)
+        return total_edits(self.references.texts.values(), self.hypotheses.texts.values())
 
     @cached_property
     def mer(self) -> ErrorCounts | None:
         """The mixed error rate, where the references have a script without spaces."""
-        if not any(UNSPACED.search(" ".join(words)) for words in self.references.values()):
+        if not any(not text.isascii() and UNSPACED.search(text) for text in self.references.texts.values()):
             return None
         return self.by_character().wer
 
     def by_character(self) -> "Score":
         """With each character of a script without spaces as a word."""
         said, heard = (
-            {key: mixed_tokens(words) for key, words in side.items()} for side in (self.references, self.hypotheses)
+            Words({key: " ".join(mixed_tokens(words)) for key, words in side.items()})
+            for side in (self.references, self.hypotheses)
         )
         return replace(self, references=said, hypotheses=heard)
 
@@ -89,10 +107,10 @@ class Score:
 
     @property
     def wrong_sentences(self) -> int:
-        return sum(counts.errors > 0 for counts in self.words.values())
+        return sum(map(ne, self.references.texts.values(), self.hypotheses.texts.values()))
 
     def lines(self) -> list[str]:
-        wrong, total = self.wrong_sentences, len(self.words)
+        wrong, total = self.wrong_sentences, len(self.references)
         return [
             self.wer.line() + (" [PARTIAL]" if self.missing else ""),
             f"%SER {100 * wrong / total:.2f} [ {wrong} / {total} ]",
@@ -112,7 +130,7 @@ class Score:
             "cer": plain(self.cer),
             **{name.lower(): plain(counts) for name, counts in self.rates.items()},
             **({"pier_excluded": self.excluded} if self.pier else {}),
-            "sentences": len(self.words),
+            "sentences": len(self.references),
             "wrong_sentences": self.wrong_sentences,
             "missing": self.missing,
             "speakers": {speaker: plain(counts) for speaker, counts in self.by_speaker.items()},
@@ -170,21 +188,31 @@ def score_texts(
 ) -> Score:
     normalise, profile = _normaliser(language)
     plain = without_marks if drop_marks else str
-    said = {key: unicodedata.normalize("NFC", text) for key, text in references.items()}
-    tagged = {key: untagged(text, f"{where}'{key}'", normalise) for key, text in said.items() if OPENING.search(text)}
-    said = {
-        key: " ".join(w for w, _ in tagged[key]) if key in tagged else normalise(text) for key, text in said.items()
+    tagged = {
+        key: untagged(nfc(text), f"{where}'{key}'", normalise)
+        for key, text in references.items()
+        if "<" in text and OPENING.search(text)
     }
-    heard = {key: normalise(unicodedata.normalize("NFC", hypotheses[key])) for key in said}
+    said = {
+        key: " ".join(w for w, _ in tagged[key]) if key in tagged else normalise(nfc(text))
+        for key, text in references.items()
+    }
+    heard = {key: normalise(nfc(hypotheses[key])) for key in said}
     tones = None
     if profile and profile.tones and profile.marks == "keep":
         tones = ErrorCounts.total(
             count_edits(profile.tones_of(said[key]), profile.tones_of(heard[key])) for key in said
         )
-    words, guesses = ({key: plain(text).split() for key, text in side.items()} for side in (said, heard))
+    words, guesses = (Words({key: _spaced(plain(text)) for key, text in side.items()}) for side in (said, heard))
     found = {key: interest_errors([(plain(w), flag) for w, flag in own], guesses[key]) for key, own in tagged.items()}
     interest = {key: errors for key, errors in found.items() if errors} if tagged else None
     return Score(words, guesses, speakers, 0, tones, interest)
+
+
+def _spaced(text: str) -> str:
+    """With single spaces. Every other kind of white space is unprintable."""
+    tidy = text.isprintable() and "  " not in text and text == text.strip()
+    return text if tidy else " ".join(text.split())
 
 
 def _normaliser(language: str | None) -> tuple[Callable[[str], str], Any]:

@@ -64,7 +64,11 @@ def strata_records(score: Score, data: Dataset, fields: Sequence[str], by: Resam
             "words": own.wer.length,
             "minutes": sum(seconds.get(key, 0) for key in own.words) / 60,
         }
-        rates: dict[str, Any] = {"wer": own.wer.rate, "interval": interval(own, how) if own.wer.length else None, "cer": own.cer.rate}
+        rates: dict[str, Any] = {
+            "wer": own.wer.rate,
+            "interval": interval(own, how) if own.wer.length else None,
+            "cer": own.cer.rate,
+        }
         if score.interest is not None:
             rates |= {
                 "pier": own.pier and own.pier.rate,

@@ -10,7 +10,7 @@ import gzip
 import io
 import pickle
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from prova.corpus.audio import MOST_SKIPPED
 from prova.corpus.data import read_json_lines, write_json_lines
 from prova.errors import InputError
 from prova.jobs.atomic import write_json, write_lines
@@ -121,6 +122,11 @@ def _path_to(state: int, entering: Mapping[int, Arc]) -> list[Arc]:
     return arcs[::-1]
 
 
+def require_few_skipped(reasons: Sequence[str], utterances: int) -> None:
+    if len(reasons) > MOST_SKIPPED * utterances:
+        raise InputError(f"the audio of over {MOST_SKIPPED:.0%} of the utterances is damaged, first: {reasons[0]}")
+
+
 class Lattices:
     """A directory written by `prova teach`. Iterating gives (utterance id, n-best list), a part at a time."""
 
@@ -131,18 +137,30 @@ class Lattices:
             raise InputError(f"{path} holds no lattices; make them with prova teach")
         self.origin = read_record(first, "prova teach")
         self.stems = [path / part_name(number) for number in range(self.origin["parts"])]
-        self.records = []
+        self.heard: list[str] = []  # the utterances that the teacher was trained on
+        self.skipped: dict[str, str] = {}  # those with damaged audio, and the reasons
+        self._noted: set[Path] = set()
         for stem in self.stems:
-            record = stem.with_suffix(".json")
-            self.records.append(read_record(record, "prova teach") if record.is_file() else {})
-            if self.records[-1].get("run") != self.origin["run"]:
+            record = read_record(file, "prova teach") if (file := stem.with_suffix(".json")).is_file() else {}
+            self.heard += record.get("heard", ())
+            self.skipped |= record.get("skipped", {})
+            self._noted |= {stem} if record.get("notes") else set()
+            if record.get("run") != self.origin["run"]:
                 raise InputError(
                     f"{path} is incomplete: part {stem.name} is missing or stale; run every shard of prova teach"
                 )
+        if self.skipped:
+            require_few_skipped(list(self.skipped.values()), sum(len(self.ids(n)) for n in range(len(self.stems))))
+
+    def ids(self, number: int) -> list[str]:
+        return list(read_lines(self.stems[number].with_suffix(".ids")))
+
+    def files_of(self, number: int) -> list[Path]:
+        return [self.stems[number].with_suffix(suffix) for suffix in (".pt.gz", ".ids", ".words")]
 
     @property
     def files(self) -> list[Path]:
-        return [stem.with_suffix(suffix) for stem in self.stems for suffix in (".pt.gz", ".ids", ".words")]
+        return [file for number in range(len(self.stems)) for file in self.files_of(number)]
 
     def parts(self) -> Iterator[Part]:
         return map(self.part, range(len(self.stems)))
@@ -150,7 +168,7 @@ class Lattices:
     def part(self, number: int) -> Part:
         stem = self.stems[number]
         file = stem.with_suffix(".pt.gz")
-        ids = list(read_lines(stem.with_suffix(".ids")))
+        ids = self.ids(number)
         words = [line.rpartition(" ")[0] for line in read_lines(stem.with_suffix(".words"))]
         try:
             tensors = torch.load(io.BytesIO(gzip.decompress(file.read_bytes())), weights_only=True)
@@ -158,7 +176,7 @@ class Lattices:
             whole = int(arcs[0]) == len(ids) and int(arcs[6 + 2 * len(ids) :: 4].max()) < len(words)
         except (OSError, EOFError, RuntimeError, KeyError, zlib.error, pickle.UnpicklingError):
             whole = False
-        notes = list(read_json_lines(stem.with_suffix(NOTES))) if self.records[number].get("notes") else [{}] * len(ids)
+        notes = list(read_json_lines(stem.with_suffix(NOTES))) if stem in self._noted else [{}] * len(ids)
         if not whole or len(notes) != len(ids):
             raise InputError(f"{file} or a file beside it is damaged; run prova teach again")
         return Part(ids, words, tensors, notes)

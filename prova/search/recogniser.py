@@ -54,6 +54,10 @@ class Recogniser(ABC):
         """Free the cached LM states."""
         self.fusion.forget()
 
+    def silence(self, settings: SearchSettings) -> NBest:
+        """The list for a clip with nothing in it."""
+        return self.search([None], settings)[0]
+
     def transcribe(self, clips: Sequence[Clip], settings: SearchSettings) -> Iterator[NBest]:
         """One list a clip."""
         return self.lists(clips, self.hear(clips), settings)
@@ -131,6 +135,9 @@ class CtcRecogniser(Recogniser):
     def _frames(self, encoded: Encoded | None) -> Frames:
         silent = np.zeros((0, len(self.model.units)), np.float32)
         return Frames(silent if encoded is None or encoded.ctc is None else encoded.ctc[0].cpu().numpy())
+
+    def silence(self, settings: SearchSettings) -> NBest:
+        return self._search(self._frames(None), settings)
 
     def search(self, heard: Sequence[Frames], settings: SearchSettings) -> list[NBest]:
         return [self._search(frames, settings) for frames in heard]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 from pydantic import NonNegativeFloat
@@ -11,9 +12,10 @@ from rapidfuzz.fuzz import partial_ratio_alignment
 from scipy.ndimage import uniform_filter
 
 from prova.corpus.audio import Clip
+from prova.lm.identifier import Identifier
 from prova.search.hypotheses import Hypothesis, NBest, SearchSettings
-from prova.search.latents import IMPOSSIBLE, LatentRecogniser
-from prova.search.recogniser import Frames, Recogniser
+from prova.search.latents import IMPOSSIBLE
+from prova.search.recogniser import Recogniser
 from prova.settings import Settings
 from prova.text.tags import Kind
 
@@ -43,75 +45,81 @@ class Contest:
         return int((self.table @ [1, rivalry.letters, rivalry.word]).argmax()) if rivalry != Rivalry() else 0
 
 
-class TwoModelRecogniser(Recogniser):
-    def __init__(self, first: LatentRecogniser, second: Recogniser, rivalry: Rivalry):
-        super().__init__(first.profile, first.fusion)
-        self.first, self.second, self.rivalry = first, second, rivalry
-        self.usual_lm_weight = first.usual_lm_weight
-        self._opinions: dict[Clip, NBest] = {}
+Heard = tuple[Clip, Any]
 
-    def listen(self, clips: Sequence[Clip]) -> list[tuple[Clip, Frames]]:
+
+class TwoModelRecogniser(Recogniser):
+    def __init__(self, first: Recogniser, second: Recogniser, rivalry: Rivalry, identifier: Identifier | None):
+        """The `identifier` labels switches for a first model that cannot."""
+        super().__init__(first.profile, first.fusion)
+        self.first, self.second, self.rivalry, self.identifier = first, second, rivalry, identifier
+        self.usual_lm_weight = first.usual_lm_weight
+
+    def listen(self, clips: Sequence[Clip]) -> list[Heard]:
         return list(zip(clips, self.first.listen(clips), strict=True))
 
-    def score(self, heard: tuple[Clip, Frames], texts: Sequence[str]) -> list[float]:
+    def score(self, heard: Heard, texts: Sequence[str]) -> list[float]:
         return self.first.score(heard[1], texts)
+
+    def silence(self, settings: SearchSettings) -> NBest:
+        return self._labelled(self.first.silence(settings))
 
     def forget(self) -> None:
         self.first.forget()
 
-    def search(self, heard: Sequence[tuple[Clip, Frames]], settings: SearchSettings) -> list[NBest]:
-        pairs = zip(heard, self.contests(heard, settings), strict=True)
-        return [self._settled(nbest, contests, frames, settings) for (_, frames), (nbest, contests) in pairs]
+    def search(self, heard: Sequence[Heard], settings: SearchSettings) -> list[NBest]:
+        return [self.settled(*case, settings) for case in self.contests(heard, settings)]
 
-    def contests(
-        self, heard: Sequence[tuple[Clip, Frames]], settings: SearchSettings
-    ) -> list[tuple[NBest, list[Contest]]]:
-        lists = self.first.search([frames for _, frames in heard], settings)
+    def _labelled(self, nbest: NBest) -> NBest:
+        if not self.identifier:
+            return nbest
+        switches = self.identifier.posteriors(nbest.text.split()).round(4).tolist()
+        return replace(nbest, latents={"bounds": [], **nbest.latents, "switches": switches})
+
+    def contests(self, heard: Sequence[Heard], settings: SearchSettings) -> list[tuple[NBest, list[Contest]]]:
+        lists = list(map(self._labelled, self.first.search([own for _, own in heard], settings)))
         places = [
             [n for n, q in enumerate(nbest.latents["switches"]) if 1 - q[Kind.MATRIX] >= SWITCHED] for nbest in lists
         ]
         spans = {n: _span(heard[n][0], lists[n], own) for n, own in enumerate(places) if own}
-        if len(self._opinions) > 10_000:
-            self._opinions.clear()
-        new = [clip for clip in spans.values() if clip not in self._opinions]
-        self._opinions.update(zip(new, self.second.transcribe(new, THEIRS), strict=True))
+        opinions = dict(zip(spans, self.second.transcribe(list(spans.values()), THEIRS), strict=True))
         return [
-            (nbest, [self._contest(nbest, place, self._opinions[spans[n]], heard[n][1], settings) for place in own])
+            (nbest, [self._contest(nbest, place, opinions[n], heard[n], settings) for place in own])
             for n, (nbest, own) in enumerate(zip(lists, places, strict=True))
         ]
 
-    def _contest(self, nbest: NBest, place: int, opinion: NBest, frames: Frames, settings: SearchSettings) -> Contest:
-        words, units = nbest.text.split(), self.first.model.units
+    def _fused(self, text: str, settings: SearchSettings) -> float:
+        return 0.0 if settings.greedy else self.fusion.score(text, settings.weights)
+
+    def _contest(self, nbest: NBest, place: int, opinion: NBest, heard: Heard, settings: SearchSettings) -> Contest:
+        words, shares = nbest.text.split(), opinion.posteriors(0.3).tolist()
         own = [other[place] for h in nbest.hypotheses if len(other := h.text.split()) == len(words)]
-        roots: dict[str, dict[int, float]] = {word: {} for word in own}  # by hypothesis, its share if it has the root
-        shares = opinion.posteriors(0.3).tolist()
+        backing: dict[str, dict[int, float]] = {word: {} for word in own}  # the share of each hypothesis with its root
         for rank, hypothesis in enumerate(opinion.hypotheses):
-            for root in hypothesis.text.split():
-                for phrase in grafts(root, words[place]) if units.covers(root) else ():
-                    roots.setdefault(phrase, {})[rank] = shares[rank]
-        texts = [" ".join([*words[:place], phrase, *words[place + 1 :]]) for phrase in roots]
-        scores = self.first.searcher.score(frames.scores, texts, None if settings.greedy else settings.weights)
+            for phrase in (phrase for root in hypothesis.text.split() for phrase in grafts(root, words[place])):
+                backing.setdefault(phrase, {})[rank] = shares[rank]
+        texts = [" ".join([*words[:place], phrase, *words[place + 1 :]]) for phrase in backing]
         spelled = [h.text.replace(" ", "") for h in opinion.hypotheses]
         table = [
             (
-                max(h.score, IMPOSSIBLE),
-                -np.dot(shares, [unheard(phrase, text) for text in spelled]),
-                sum(backing.values()),
+                max(acoustic, IMPOSSIBLE) + self._fused(text, settings),
+                -np.dot(shares, [unheard(phrase, other) for other in spelled]),
+                sum(backing[phrase].values()),
             )
-            for (phrase, backing), h in zip(roots.items(), scores, strict=True)
+            for phrase, text, acoustic in zip(backing, texts, self.score(heard, texts), strict=True)
         ]
-        return Contest(place, list(roots), np.array(table))
+        return Contest(place, list(backing), np.array(table))
 
-    def _settled(self, nbest: NBest, contests: Sequence[Contest], frames: Frames, settings: SearchSettings) -> NBest:
+    def settled(self, nbest: NBest, contests: Sequence[Contest], settings: SearchSettings) -> NBest:
+        """The list with the winners at its head. Each has the place, and so the times, of the word it beat."""
         text = decided(nbest, contests, self.rivalry)
         if text == nbest.text:
             return nbest
-        weights, top = [1, self.rivalry.letters, self.rivalry.word], nbest.hypotheses[0]
+        weights, lm = [1, self.rivalry.letters, self.rivalry.word], self._fused(text, settings)
         gain = sum(float((c.table[c.winner(self.rivalry)] - c.table[0]) @ weights) for c in contests)
-        lm = 0.0 if settings.greedy else self.fusion.score(text, settings.weights)
-        ranked = [Hypothesis(text, top.score + gain - lm, lm), *(h for h in nbest.hypotheses if h.text != text)]
-        timed = self.first.timed(ranked[: len(nbest.hypotheses)], frames.scores)
-        return replace(timed, features=nbest.features | timed.features, latents=nbest.latents)
+        best = Hypothesis(text, nbest.hypotheses[0].score + gain - lm, lm)
+        ranked = (best, *(h for h in nbest.hypotheses if h.text != text))[: len(nbest.hypotheses)]
+        return self._labelled(replace(nbest, hypotheses=ranked))
 
 
 def decided(nbest: NBest, contests: Sequence[Contest], rivalry: Rivalry) -> str:
@@ -140,12 +148,8 @@ def unheard(phrase: str, text: str) -> int:
     return Levenshtein.distance(phrase, text[found.dest_start : found.dest_end] if found else text)
 
 
-def tune_rivalry(
-    recogniser: TwoModelRecogniser, clips: Sequence[Clip], references: Sequence[str], settings: SearchSettings
-) -> Rivalry:
+def tune_rivalry(cases: Sequence[tuple[NBest, list[Contest]]], references: Sequence[str]) -> Rivalry:
     """By word errors, averaged with the neighbouring points of the grid. All zeros leaves the first model alone."""
-    batches = (recogniser.listen(clips[start : start + 32]) for start in range(0, len(clips), 32))
-    cases = [case for heard in batches for case in recogniser.contests(heard, settings)]
     letters, words = (0.0, 0.25, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0), (0.0, 1.0, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0)
     grid = [Rivalry(letters=a, word=b) for a, b in product(letters, words)]
     pairs = list(zip(cases, references, strict=True))

@@ -10,7 +10,7 @@ import numpy as np
 from prova.confidence.calibrators import Calibrator, out_of_fold
 from prova.confidence.fitting import CalibrationSettings
 from prova.corpus.data import Dataset
-from prova.corpus.prep import load_speech
+from prova.corpus.prep import open_speech
 from prova.jobs.atomic import write_json
 from prova.jobs.progress import say
 from prova.jobs.steps import Step
@@ -22,6 +22,7 @@ from prova.selftrain.router import RouteSettings
 from prova.settings import FORMAT, Settings, read_record
 
 SHIFT_SAMPLE = 600  # about how many of the pool's utterances are compared with dev
+SHIFT_PARTS = 100  # from about this many of its parts
 SHIFTED_AUC = 0.7
 
 
@@ -51,7 +52,7 @@ def calibrate(
     """Returns the report, whose figures are all out of fold."""
     panel, pool = Panel(dev, lattices), None
     if pool_lattices:
-        pool = Panel(load_speech(Path(Lattices(pool_lattices[0]).origin["data"])), pool_lattices, panel.teachers)
+        pool = Panel(open_speech(Path(Lattices(pool_lattices[0]).origin["data"])), pool_lattices, panel.teachers)
     folders = tuple(map(str, panel.folders))
     step = Step(
         out, "calibrate", dev.fingerprint, folders, panel.teachers, panel.files, pool and pool.files, settings, routing
@@ -81,8 +82,11 @@ def measure_shift(fitted: Fitted, pool: Panel) -> dict[str, Any]:
     """How well a classifier tells the pool from dev by the router's features: at an AUC of 0.5, not at all."""
     from scipy.stats import ks_2samp, mannwhitneyu
 
-    stride = max(1, len(pool.data.utterances) // SHIFT_SAMPLE)
-    sample = list(islice((case for batch in pool.batches() for case in batch), 0, None, stride))
+    extent = pool.partition.extent
+    spacing = max(1, extent.parts // SHIFT_PARTS)
+    parts = islice(enumerate(pool.partition.parts()), 0, None, spacing)
+    stride = max(1, extent.utterances // spacing // SHIFT_SAMPLE)
+    sample = list(islice((case for number, part in parts for case in pool.batch(number, part)), 0, None, stride))
     rows = [verdict.features for verdict in fitted.judge.verdicts(sample)]
     seen, unseen = table(fitted.features), table(rows)
     order = np.random.default_rng(0).permutation(len(seen) + len(unseen))

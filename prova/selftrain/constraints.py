@@ -1,6 +1,6 @@
-"""PROVA-MG's four constraints, on the spans of a confusion network.
+"""PROVA-MG's constraints C1, C3 and C4, on the spans of a confusion network.
 
-Whole utterances of real speech rarely agree, so C1, C3 and C4 judge each span. An alternative that
+Whole utterances of real speech rarely agree, so each span is judged alone. An alternative that
 fails C3 or C4 is removed. A span that would be left with none, or that fails C1, is doubtful: it
 keeps its alternatives, since they are what the student has yet to learn, but it lowers the weight
 of its utterance.
@@ -18,7 +18,6 @@ from prova.search.hypotheses import NBest
 from prova.text.profile import sounds_of
 from prova.text.sounds import Sounds, rewritten
 
-OLD_FLOOR = 1e-3  # keeps the KL finite when a new alternative appears
 CONTEXT = 4  # words before a span that the LM sees
 FOREIGN = 10  # times the percentile, for words that are not of native shape
 TOLERATED = 1 / 3  # the share of a phrase's words that may be implausible, as a new name is
@@ -97,28 +96,3 @@ class Plausibility:
                 bad += 1
             context.append(word)
         return bad <= TOLERATED * (good + bad)
-
-
-def limit_drift(
-    pairs: Sequence[tuple[Distribution, Distribution]], segments: int, bound: float
-) -> tuple[list[Distribution], float, float]:
-    """C2: move each (new, old) pair from old towards new, as far as a bound on the mean KL per segment allows.
-
-    Returns the distributions, the step g in [0, 1] that they share, and the mean KL that it gives.
-    """
-    if not pairs:
-        return [], 1.0, 0.0
-    olds = [normalised({phrase: max(old.get(phrase, 0.0), OLD_FLOOR) for phrase in new}) for new, old in pairs]
-    start = np.array([probability for old in olds for probability in old.values()])
-    target = np.array([probability for new, _ in pairs for probability in new.values()])
-
-    def drift(step: float) -> float:
-        mixed = start + step * (target - start)
-        return float(mixed @ np.log(mixed / start)) / segments
-
-    low, high = (1.0, 1.0) if drift(1.0) <= bound else (0.0, 1.0)
-    while high - low > 1e-6:
-        middle = (low + high) / 2
-        low, high = (middle, high) if drift(middle) <= bound else (low, middle)
-    mixed = iter((start + low * (target - start)).tolist())
-    return [{phrase: next(mixed) for phrase in new} for new, _ in pairs], low, max(0.0, drift(low))

@@ -1,30 +1,34 @@
 """`prova em`: rounds of labelling the pool and training on it, keeping the best."""
 
-import json
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
 from prova.confidence.fitting import CalibrationSettings
-from prova.corpus.checks import sharing_audio
+from prova.corpus.checks import audio_test, sharing_audio
 from prova.corpus.data import Dataset, Utterance, write_json_lines
-from prova.corpus.licences import data_credits, permitted
+from prova.corpus.licences import Credit, data_credits, is_permitted, require_permitted
 from prova.errors import InputError
 from prova.jobs.atomic import write_json
 from prova.jobs.progress import say
-from prova.jobs.steps import Step, digest
+from prova.jobs.shards import Shard, clear_parts
+from prova.jobs.steps import Step, digest, modified
+from prova.lm.build import word_counts
+from prova.models import processes
 from prova.models.tone import ToneStatistics, f0_of, tonal_features
 from prova.recognition.model import Model
 from prova.recognition.tune import require_unheard, tuned
 from prova.scoring.errors import word_errors
-from prova.search.consensus import Distribution
-from prova.selftrain.estep import Label
-from prova.selftrain.labellers import BaselineLabels, Labeller, TeacherLabels
+from prova.selftrain.estep import Label, Labels
+from prova.selftrain.history import ESTEP, LABELS, TABLE
+from prova.selftrain.labellers import BaselineLabels, Labeller, Round, TeacherLabels
 from prova.selftrain.plots import draw_rounds
 from prova.selftrain.settings import EmSettings
 from prova.settings import FORMAT, read_record
-from prova.text.files import read_lines, read_table, write_table
+from prova.text.files import table_writer
 from prova.training.curriculum import difficulties, ranked, training_examples
 from prova.training.examples import Example, gold_examples, notes
 from prova.training.latents import labels_of
@@ -44,109 +48,132 @@ class SelfTraining:
     train: TrainSettings
     calibration: CalibrationSettings
     truth: Dataset | None = None  # the pool's transcripts, read only to report the labels' accuracy
+    exempt: Sequence[Path] = ()  # text whose words C4 lets through
 
-    def run(self, seed: Model, source: Path, out: Path) -> Row:
-        """`source` is route's output, or for a baseline the pool itself. Returns what `em.json` holds."""
-        settings = self.settings
-        labeller: Labeller = (TeacherLabels if settings.labels == "teachers" else BaselineLabels)(source, settings)
-        self._check(seed, labeller.pool)
-        # More rounds, or other stopping rules, leave the earlier rounds as they were.
-        constant = settings.model_dump(exclude={"rounds", "min_rounds", "min_step"})
-        data = [one and one.fingerprint for one in (self.gold, self.dev, labeller.pool, self.truth)]
-        allowed = self._allowed(labeller.pool)
-        gold = [u for u in self.gold.utterances if u.text]
-        credits = [*seed.credits, *labeller.credits, *data_credits([*gold, *allowed.values()])]
-        examples = training_examples(self.gold, self.train, seed.latents)
-        ranks = [*(example.rank for example in examples), *notes(examples)]
-        parts = (labeller.inputs, list(allowed), credits, ranks, constant, self.train, self.calibration)
-        key = digest(seed.fingerprint, data, *parts)
-        whole = Step(out, "model", key, settings)
+    def run(self, seed: Model, source: Path, out: Path, shard: Shard | None = None, one_round: bool = False) -> None:
+        """`source` is route's output, or for a baseline the pool itself.
+
+        A shard only does its share of the next round's E-step. With `one_round` no second round is trained.
+        """
+        settings, exempt = self.settings, word_counts(self.exempt, self.gold.profile)
+        labeller: Labeller = (TeacherLabels if settings.labels == "teachers" else BaselineLabels)(
+            source, settings, exempt
+        )
+        student = seed.crediting(self._credits(seed, labeller))
+        whole = Step(out, "model", key := self._key(student, labeller), settings)
         if whole.up_to_date():
             say(f"{out} is up to date")
-            return read_record(out / "em.json", "prova em")
-
-        student, rows = seed.crediting(credits), [self._seed_row(seed)]
-        earlier: dict[str, Distribution] = {}
-        stopped = None
+            return
+        rows, folders, stopped, trained = (
+            [self._seed_row(seed, Step(out / "rounds" / "0", "round", key))],
+            list[Path](),
+            None,
+            False,
+        )
         while not stopped:
-            folder = out / "rounds" / str(len(rows))
-            step = Step(folder, "model", key, len(rows), student.fingerprint)
-            if not step.up_to_date() and not self._round(step, student, labeller, allowed, earlier, len(rows)):
-                stopped = "no utterance of the pool passed routing and the constraints, so the teachers are of no use"
-                break
-            earlier |= {
-                label["id"]: label["texts"] for label in map(json.loads, read_lines(folder / "labels.jsonl.gz"))
-            }
-            labeller.outcomes.update(read_table(folder / "utt2outcome"))  # type: ignore[arg-type]
-            student = Model.open(folder)
-            rows.append(read_record(folder / "round.json", "prova em"))
+            step = Step(out / "rounds" / str(len(rows)), "model", key, len(rows), student.fingerprint)
+            if not step.up_to_date():
+                this = Round(student, step.out, step.key, tuple(folders))
+                if shard:
+                    labeller.label(this, shard)
+                if shard or (one_round and trained):
+                    return
+                if not (trained := self._round(step, this, labeller)):
+                    stopped = (
+                        "no utterance of the pool passed routing and the constraints, so the teachers are of no use"
+                    )
+                    break
+            student = Model.open(step.out)
+            folders.append(step.out)
+            rows.append(read_record(step.out / "round.json", "prova em"))
             say(round_line(rows[-1]))
             stopped = stopping_reason(rows, settings)
-
+        if shard or not processes.is_first():
+            return
         best = best_round(rows)
         say(f"stopped after {len(rows) - 1} rounds: {stopped}")
         say(f"keeping round {best}" if best else "self-training did not improve on the seed, so the seed is kept")
-        record = {
-            "format": FORMAT,
-            "best_round": best,
-            "stopped": stopped,
-            "settings": settings.model_dump(),
-            "rounds": rows,
-        }
+        record = {"format": FORMAT, "best_round": best, "stopped": stopped, "settings": settings.model_dump()}
         with whole.outputs() as stage:
-            kept = Model.open(out / "rounds" / str(best)) if best else seed
+            kept = Model.open(folders[best - 1]) if best else seed
             kept.noting(seed=seed.name, pool=str(labeller.pool.path), round=best).save(stage)
-            write_json(stage / "em.json", record)
+            write_json(stage / "em.json", record | {"rounds": rows})
             draw_rounds(rows, stage / "rounds.png")
-        return record
 
-    def _check(self, seed: Model, pool: Dataset) -> None:
+    def _credits(self, seed: Model, labeller: Labeller) -> list[Credit]:
+        """Of all that will be trained on, once that is known to leave dev out."""
         require_unheard(seed.overlap(self.dev.transcribed("dev")), seed.name, self.dev)
-        in_pool = {clip.fingerprint() for clip in pool.clips}
-        require_unheard(
-            [u.id for u in self.dev.utterances if u.clip.fingerprint() in in_pool], f"EM, {pool.path}", self.dev
-        )
         if not gold_examples(self.gold):
             raise InputError(f"{self.gold.path} holds no transcripts; --train names the seed's transcribed speech")
+        pool = labeller.pool
+        in_pool = {u.clip.fingerprint() for u in sharing_audio(pool, self.dev)}
+        require_unheard([u.id for u in self.dev if u.clip.fingerprint() in in_pool], f"EM, {pool.path}", self.dev)
+        require_permitted(pool, self.train.restricted)
+        return [*labeller.credits, *data_credits(chain((u for u in self.gold if u.text), filter(self._allowed, pool)))]
 
-    def _allowed(self, pool: Dataset) -> dict[str, Utterance]:
-        """The part of the pool that may be trained on, less what a person has transcribed since."""
-        utterances = permitted(pool, self.train.restricted).utterances
-        known = {u.id for u in sharing_audio(utterances, [u for u in self.gold.utterances if u.text is not None])}
-        return {utterance.id: utterance for utterance in utterances if utterance.id not in known}
+    def _key(self, student: Model, labeller: Labeller) -> str:
+        """More rounds, or other stopping rules, leave the earlier rounds as they were."""
+        constant = self.settings.model_dump(exclude={"rounds", "min_rounds", "min_step"})
+        data = [one and one.fingerprint for one in (self.gold, self.dev, self.truth)]
+        examples = training_examples(self.gold, self.train, student.latents)
+        # Reading a large pool's audio in every job would take longer than the jobs.
+        files = (modified(path) for path, _ in groupby(utterance.clip.path for utterance in labeller.pool))
+        inputs = (
+            labeller.pool.listing,
+            files,
+            labeller.inputs,
+            self.exempt,
+            [e.rank for e in examples],
+            notes(examples),
+        )
+        return digest(student.fingerprint, student.credits, data, *inputs, constant, self.train, self.calibration)
 
-    def _seed_row(self, seed: Model) -> Row:
+    @cached_property
+    def _transcribed(self) -> Callable[[Utterance], bool]:
+        return audio_test(utterance for utterance in self.gold if utterance.text is not None)
+
+    def _allowed(self, utterance: Utterance) -> bool:
+        """Whether it may be trained on, and no person has transcribed it since."""
+        return is_permitted(utterance, self.train.restricted) and not self._transcribed(utterance)
+
+    def _seed_row(self, seed: Model, step: Step) -> Row:
+        if step.up_to_date():
+            return read_record(step.out / "round.json", "prova em")
         network = seed.network()
         loss = evaluate(network, usable(network, gold_examples(self.dev), float("inf"), "dev"))["dev_loss"]
         texts = (nbest.text for nbest in seed.recogniser.transcribe(self.dev.clips, seed.card.search))
-        return {"round": 0, "dev_loss": loss, "dev_wer": word_errors(self.dev.texts, texts).rate}
+        row = {"format": FORMAT, "round": 0, "dev_loss": loss, "dev_wer": word_errors(self.dev.texts, texts).rate}
+        with step.outputs() as stage:
+            write_json(stage / "round.json", row)
+        return row
 
-    def _round(
-        self,
-        step: Step,
-        student: Model,
-        labeller: Labeller,
-        allowed: Container[str],
-        earlier: dict[str, Distribution],
-        number: int,
-    ) -> bool:
+    def _round(self, step: Step, this: Round, labeller: Labeller) -> bool:
         """Label, train and tune. False if there is nothing to train on."""
-        labels, statistics = labeller.label(student, earlier, step.out)
-        labels = [label for label in labels if label.utterance.id in allowed]
-        if not labels:
+        student, number = this.student, len(this.earlier) + 1
+        if processes.place().count > 1:
+            labeller.label(this, processes.place())
+            processes.wait_for_all()
+        found = labeller.label(this)
+        labels = [label for label in found.labels if self._allowed(label.utterance)] if found else []
+        if not (found and labels):
             return False
         trained = replace(self._train(student, labels, number, step.out), name=f"round {number}")
-        trained = trained.crediting(student.credits).noting(hours=self.gold.hours, pool_hours=_hours(labels))
-        model = tuned(trained, self.dev, student.lms, student.card.search, self.calibration)
+        if processes.is_first():
+            self._save(step, trained.crediting(student.credits), this, labels, found)
+        processes.wait_for_all()
+        return True
 
+    def _save(self, step: Step, trained: Model, this: Round, labels: Sequence[Label], found: Labels) -> None:
+        trained = trained.noting(hours=self.gold.hours, pool_hours=_hours(labels))
+        model = tuned(trained, self.dev, this.student.lms, this.student.card.search, self.calibration)
         origin = model.card.origin
         confidences = [label.confidence for label in labels if label.confidence is not None]
         row = {
             "format": FORMAT,
-            "round": number,
+            "round": len(this.earlier) + 1,
             "utterances": len(labels),
             "hours": _hours(labels),
-            **statistics,
+            **found.statistics,
             "confidence": sum(confidences) / len(confidences) if confidences else None,
             "label_wer": self._label_wer(labels),
             "dev_loss": origin["epochs"][origin["best_epoch"] - 1]["dev_loss"],
@@ -155,12 +182,14 @@ class SelfTraining:
         records = ({"id": label.utterance.id, "weight": label.weight, "texts": label.texts} for label in labels)
         with step.outputs() as stage:
             model.save(stage)
-            write_json_lines(stage / "labels.jsonl.gz", records)
-            write_table(stage / "utt2outcome", labeller.outcomes)
+            write_json_lines(stage / LABELS, records)
+            with table_writer(stage / TABLE) as add:
+                for key, outcome in found.outcomes:
+                    add(key, outcome)
             write_json(stage / "round.json", row)
         for checkpoint in step.out.glob("checkpoint*.pt"):
             checkpoint.unlink()
-        return True
+        clear_parts(step.out / ESTEP, 0)
 
     def _train(self, student: Model, labels: Sequence[Label], number: int, folder: Path) -> Model:
         """The M-step. Pseudo-labels lean towards what the LM likes, so it ends on the transcribed speech alone."""

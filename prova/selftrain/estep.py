@@ -3,14 +3,17 @@
 import heapq
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
+from itertools import zip_longest
 from typing import Any
 
 from prova.corpus.data import Utterance
+from prova.corpus.parts import Record
 from prova.search.consensus import Aligned, Distribution, confusion_network, normalised, project
-from prova.selftrain.constraints import Backing, Plausibility, admit, limit_drift
+from prova.selftrain.constraints import Backing, Plausibility, admit
+from prova.selftrain.drift import Drift, moved
 from prova.selftrain.judge import Verdict
 from prova.selftrain.router import DISCARD, RESERVE, Outcome
 from prova.selftrain.settings import EmSettings
@@ -26,59 +29,42 @@ class Label:
     confidence: float | None = None  # calibrated, as a mean over its words
 
 
-@dataclass
-class _Draft:
-    verdict: Verdict
-    weight: float
-    spans: dict[range, Distribution]
+@dataclass(frozen=True)
+class Labels:
+    """The two iterators read from disk."""
+
+    labels: Iterator[Label]
+    statistics: dict[str, Any]
+    outcomes: Iterator[tuple[str, Outcome]]
 
 
-@dataclass
+@dataclass(frozen=True)
 class EStep:
     settings: EmSettings
     teachers: int  # how many of each case's lists are teachers'; a further one is the student's
     confidence_floor: float
     plausibility: Plausibility | None
     rescored: bool = False  # then the teachers have weighed every alternative, and C3 cannot remove a span's best
-    counts: Counter[str] = field(default_factory=Counter)
 
-    def run(
-        self, verdicts: Iterable[Verdict], outcomes: dict[str, Outcome], earlier: Mapping[str, Distribution]
-    ) -> tuple[list[Label], dict[str, Any]]:
-        """The labels and the round's statistics. Utterances that leave the reserve are moved in `outcomes`."""
-        drafts = []
-        for verdict in verdicts:
-            key = verdict.case.utterance.id
-            if outcomes[key] == RESERVE != verdict.outcome:
-                outcomes[key] = verdict.outcome
-                self.counts["rerouted"] += 1
-            weight = 0.0 if outcomes[key] == DISCARD else getattr(self.settings.weights, outcomes[key])
-            if not weight or not verdict.words:
-                self.counts["routed_out"] += 1
-            elif draft := self._constrain(verdict, weight):
-                drafts.append(draft)
-        step, drift = self._limit_drift(drafts, earlier)
-        labels = [
-            Label(
-                draft.verdict.case.utterance,
-                best_texts(list(draft.spans.values()), self.settings.hypotheses),
-                draft.weight,
-                float(draft.verdict.word_confidences.mean()),
-            )
-            for draft in drafts
-        ]
-        kinds = ("alternatives", "words", "utterances")
-        drops = {name: {kind: self.counts[f"{name} {kind}"] for kind in kinds} for name in ("c1", "c3", "c4")}
-        routing = {name: self.counts[name] for name in ("rerouted", "routed_out")}
-        return labels, {
-            "drops": drops,
-            **routing,
-            "confidence_floor": self.confidence_floor,
-            "step": step,
-            "drift": drift,
-        }
+    def draft(self, verdict: Verdict | None, outcome: Outcome, earlier: Distribution | None) -> Record:
+        """An utterance's spans under C1, C3 and C4, each with what it had before. C2 needs the whole pool's."""
+        counts = Counter[str]()
+        if verdict and outcome == RESERVE != verdict.outcome:
+            outcome, counts["rerouted"] = verdict.outcome, 1
+        weight = 0.0 if outcome == DISCARD else getattr(self.settings.weights, outcome)
+        if not (weight and verdict and verdict.words):
+            return {"outcome": outcome, "counts": counts + Counter(["routed_out"])}
+        spans, doubt = self._constrain(verdict, counts)
+        if not spans:
+            return {"outcome": outcome, "counts": +counts}
+        record = {"outcome": outcome, "counts": +counts, "spans": list(spans.values()), "weight": weight * (1 - doubt)}
+        if earlier:
+            aligned = [Aligned.to(verdict.words, text) for text in earlier]
+            record["old"] = [project(span, aligned, earlier) if len(new) > 1 else None for span, new in spans.items()]
+        return record | {"confidence": float(verdict.word_confidences.mean())}
 
-    def _constrain(self, verdict: Verdict, weight: float) -> _Draft | None:
+    def _constrain(self, verdict: Verdict, counts: Counter[str]) -> tuple[dict[range, Distribution], float]:
+        """The spans, or none if the utterance sits out, and the share of its words that are doubtful."""
         settings, pivot = self.settings, verdict.words
         backing = Backing(pivot, verdict.case.lists[: self.teachers]) if settings.c3 else None
         spans, doubtful = {}, Counter[str]()
@@ -93,7 +79,7 @@ class EStep:
             for name, passes in tests.items():
                 admitted, best = admit(alternatives, passes), max(alternatives, key=alternatives.__getitem__)
                 if admitted and (best in admitted or not (self.rescored and name == "c3")):
-                    self.counts[f"{name} alternatives"] += len(alternatives) - len(admitted)
+                    counts[f"{name} alternatives"] += len(alternatives) - len(admitted)
                     alternatives = admitted
                 else:
                     failed = failed or name
@@ -102,34 +88,49 @@ class EStep:
             elif settings.c1:
                 doubtful["c1"] += int((verdict.word_confidences[span.start : span.stop] < self.confidence_floor).sum())
             spans[span] = alternatives
-        self.counts.update({f"{name} words": count for name, count in doubtful.items()})
+        counts.update({f"{name} words": count for name, count in doubtful.items()})
         doubt = doubtful.total() / len(pivot)
         if doubt > settings.max_doubt or doubt == 1:
-            self.counts[f"{doubtful.most_common(1)[0][0]} utterances"] += 1
-            return None
-        return _Draft(verdict, weight * (1 - doubt), spans)
+            counts[f"{doubtful.most_common(1)[0][0]} utterances"] += 1
+            return {}, doubt
+        return spans, doubt
 
-    def _limit_drift(self, drafts: Sequence[_Draft], earlier: Mapping[str, Distribution]) -> tuple[float, float]:
-        """Apply C2 in place. With C2 off the drift is still measured."""
-        places, pairs, segments = [], [], 0
-        for draft in drafts:
-            if old := earlier.get(draft.verdict.case.utterance.id):
-                segments += 1
-                aligned = [Aligned.to(draft.verdict.words, text) for text in old]
-                for span, new in draft.spans.items():
-                    if len(new) > 1:
-                        places.append((draft, span))
-                        pairs.append((new, project(span, aligned, old)))
-        mixed, step, drift = limit_drift(pairs, segments, self.settings.max_drift if self.settings.c2 else math.inf)
-        for (draft, span), alternatives in zip(places, mixed, strict=True):
-            draft.spans[span] = alternatives
-        return step, drift
+
+def settle(drafts: Callable[[], Iterable[tuple[Utterance, Record]]], settings: EmSettings) -> Labels:
+    """Go through the drafts once for C2's step, and again for the labels. With C2 off the drift is still measured."""
+    counts, drift = Counter[str](), Drift()
+    for _, draft in drafts():
+        counts.update(draft["counts"])
+        if "old" in draft:
+            drift.add([(new, old) for new, old in zip(draft["spans"], draft["old"], strict=True) if old is not None])
+    step, mean = drift.limit(settings.max_drift if settings.c2 else math.inf)
+
+    def label(utterance: Utterance, draft: Record) -> Label:
+        pairs = zip_longest(draft["spans"], draft.get("old", ()))
+        spans = [new if old is None else moved(new, old, step) for new, old in pairs]
+        return Label(utterance, best_texts(spans, settings.hypotheses), draft["weight"], draft["confidence"])
+
+    kinds = ("alternatives", "words", "utterances")
+    drops = {name: {kind: counts[f"{name} {kind}"] for kind in kinds} for name in ("c1", "c3", "c4")}
+    statistics = {
+        "drops": drops,
+        **{name: counts[name] for name in ("rerouted", "routed_out")},
+        "step": step,
+        "drift": mean,
+    }
+    labels = (label(utterance, draft) for utterance, draft in drafts() if "spans" in draft)
+    return Labels(labels, statistics, ((utterance.id, draft["outcome"]) for utterance, draft in drafts()))
 
 
 def best_texts(spans: Sequence[Distribution], count: int) -> Distribution:
     """The `count` most probable ways through a confusion network, renormalised."""
     texts = {"": 1.0}
     for alternatives in spans:
+        if len(alternatives) == 1:
+            (phrase,) = alternatives
+            if phrase:
+                texts = {f"{text} {phrase}".lstrip(): probability for text, probability in texts.items()}
+            continue
         grown: Distribution = defaultdict(float)
         for text, probability in texts.items():
             for phrase, share in alternatives.items():

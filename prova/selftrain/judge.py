@@ -20,6 +20,7 @@ from prova.confidence.fitting import (
     fit_words,
     word_confidences,
 )
+from prova.corpus.data import Dataset
 from prova.corpus.segmentation import vad_confidence
 from prova.errors import InputError
 from prova.recognition.tune import require_unheard
@@ -83,9 +84,9 @@ def fit_judge(
     panel: Panel, settings: CalibrationSettings, routing: RouteSettings, cases: Sequence[Case] | None = None
 ) -> Fitted:
     """`cases` replace the panel's own, and may have one list more."""
-    dev = panel.data.transcribed("calibration")
+    dev = Dataset.of(panel.data).transcribed("calibration")
     for name, lattices in zip(panel.names, panel.lattices, strict=True):
-        require_unheard([key for record in lattices.records for key in record["heard"]], name, dev)
+        require_unheard(lattices.heard, name, dev)
     cases, references = cases or panel.cases(), dev.texts
     tops = [[nbest.text for nbest in lists] for lists in zip(*(case.lists for case in cases), strict=True)]
     rates = [word_errors(references, texts).rate or 0.0 for texts in tops]
@@ -168,7 +169,11 @@ def _utterance_rows(
             "mean_word_confidence": float(c.mean()) if len(c) else 0.0,
             "least_word_confidence": float(min(c, default=0)),
         }
-        | ({"vad_confidence": vad_confidence(case.utterance)} if vad else {})
+        | (
+            {"vad_confidence": vad_confidence(case.utterance) if one.words or "vad" in case.utterance.custom else 0.0}
+            if vad
+            else {}
+        )
         for one, c, case in zip(evidence, words, cases, strict=True)
     ]
 

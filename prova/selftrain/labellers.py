@@ -1,127 +1,151 @@
 """Where a round's labels come from: the teachers and the student, or one of the two baselines."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Container, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
 
-from prova.corpus.data import Dataset
+from prova.corpus.data import Dataset, Manifest, Speech
 from prova.corpus.licences import Credit
+from prova.corpus.parts import Record, gathered, records_in_parts
 from prova.errors import InputError
-from prova.jobs.progress import say_once, track
+from prova.jobs.progress import say_once
+from prova.jobs.shards import Shard
 from prova.recognition.model import Model
-from prova.recognition.teach import teach
-from prova.search.consensus import Distribution
+from prova.recognition.teach import lists_of, teach
 from prova.search.lattices import Lattices
 from prova.selftrain.calibrate import Calibration
 from prova.selftrain.committee import Committee, open_teacher, with_committee
 from prova.selftrain.constraints import Plausibility, confidence_floor
-from prova.selftrain.estep import EStep, Label
-from prova.selftrain.judge import fit_judge
-from prova.selftrain.panel import Panel
-from prova.selftrain.router import Outcome
+from prova.selftrain.estep import EStep, Label, Labels, settle
+from prova.selftrain.history import ESTEP, TABLE, History
+from prova.selftrain.judge import Judge, fit_judge
+from prova.selftrain.panel import Case, Panel
+from prova.selftrain.router import DISCARD
 from prova.selftrain.settings import EmSettings
 from prova.settings import read_record
-from prova.text.files import read_table
 
 USELESS_WER = 90.0
 
 
+@dataclass(frozen=True)
+class Round:
+    student: Model
+    folder: Path
+    key: str  # of all that its labels depend on
+    earlier: Sequence[Path]  # the folders of the rounds before it
+
+
 class Labeller(Protocol):
-    pool: Dataset
+    pool: Speech
     inputs: list[Any]  # what its labels depend on, besides the pool
-    outcomes: dict[str, Outcome]
     credits: list[Credit]  # of its teachers
 
-    def label(
-        self, student: Model, earlier: Mapping[str, Distribution], work: Path
-    ) -> tuple[list[Label], dict[str, Any]]: ...
+    def label(self, this: Round, shard: Shard | None = None) -> Labels | None:
+        """A shard only leaves its parts."""
 
 
 class TeacherLabels:
     """PROVA-MG. The student joins the teachers' panel, and the judge is fitted again with it."""
 
-    def __init__(self, routed: Path, settings: EmSettings):
+    def __init__(self, routed: Path, settings: EmSettings, exempt: Container[str] = ()):
         record = read_record(routed / "route.json", "prova route")
-        self.settings, self.calibration = settings, Calibration.load(Path(record["calibration"]))
-        self.pool, dev = Dataset.load(Path(record["data"])), Dataset.load(Path(self.calibration.data))
-        teachers = self.calibration.judge.teachers
+        self.routed, self.settings, self.exempt = routed, settings, exempt
+        self.calibration = Calibration.load(Path(record["calibration"]))
+        self.dev, teachers = Dataset.load(Path(self.calibration.data)), self.calibration.judge.teachers
         if settings.c3 and settings.min_teachers > len(teachers):
             raise InputError(
                 f"`em.min_teachers` is {settings.min_teachers}, but there are {len(teachers)} teachers; lower it"
             )
+        self.pool: Speech = Manifest.open(Path(record["data"]))
         self.on_pool = Panel(self.pool, list(map(Path, record["lattices"])), teachers)
-        self.on_dev = Panel(dev, list(map(Path, self.calibration.lattices)), teachers)
-        self.outcomes = cast(dict[str, Outcome], read_table(routed / "utt2outcome"))
-        if self.outcomes.keys() != {utterance.id for utterance in self.pool.utterances}:
-            raise InputError(
-                f"{self.pool.path} has changed since {routed} was made; run prova teach and prova route again"
-            )
+        self.on_dev = Panel(self.dev, list(map(Path, self.calibration.lattices)), teachers)
         self.credits = self.on_pool.credits
         self.rescorers = [open_teacher(lattices) if settings.rescore else None for lattices in self.on_pool.lattices]
-        files = [routed / "utt2outcome", Path(record["calibration"]) / "calibration.json", *self.on_pool.files]
+        files = [routed / TABLE, Path(record["calibration"]) / "calibration.json", *self.on_pool.files]
         self.inputs: list[Any] = [*files, *map(bool, self.rescorers)]
 
-    def _with(self, student: Model, panel: Panel, out: Path) -> Panel:
-        if student.fingerprint in panel.teachers:
-            return panel
-        teach(student, panel.data, out)
-        return Panel(panel.data, [*panel.folders, out])
-
-    def label(
-        self, student: Model, earlier: Mapping[str, Distribution], work: Path
-    ) -> tuple[list[Label], dict[str, Any]]:
-        on_dev, on_pool = (
-            self._with(student, self.on_dev, work / "dev"),
-            self._with(student, self.on_pool, work / "pool"),
-        )
-        cases = on_dev.cases()
+    def label(self, this: Round, shard: Shard | None = None) -> Labels | None:
+        student, on_dev = this.student, self.on_dev
+        if joins := student.fingerprint not in on_dev.teachers:
+            teach(student, self.dev, this.folder / "dev")
+            on_dev = Panel(self.dev, [*on_dev.folders, this.folder / "dev"])
+        cases, teachers = on_dev.cases(), len(self.on_dev.teachers)
         committee = Committee.tuned(student, self.rescorers, cases)
         join = partial(
-            with_committee,
-            committee=committee,
-            teachers=len(self.on_dev.teachers),
-            student=on_dev.teachers.index(student.fingerprint),
+            with_committee, committee=committee, teachers=teachers, student=on_dev.teachers.index(student.fingerprint)
         )
         fitted = fit_judge(on_dev, self.calibration.settings, self.calibration.routing, join(cases))
         for name, rate in fitted.report["teacher_wer"].items():
             if rate >= USELESS_WER:
                 say_once(f"{name} is of no use as a teacher: its WER on dev is {rate:.0f}")
         floor = confidence_floor(fitted.words.confidences, fitted.words.right, self.settings.precision)
-        # A character model judges spelling, which is what tells a rare word from a wrong one.
-        lm = min(student.lms, key=lambda lm: ("char", "subword", "word").index(lm.unit), default=None)
-        plausibility = Plausibility.fit(lm, on_dev.data.texts, self.settings.percentile) if lm else None
-        batches = track(on_pool.batches(), len(on_pool.lattices[0].stems), "E-step")
-        verdicts = (verdict for batch in batches for verdict in fitted.judge.verdicts(join(batch)))
-        step = EStep(self.settings, len(self.on_pool.teachers), floor, plausibility, committee is not None)
-        labels, statistics = step.run(verdicts, self.outcomes, earlier)
-        return labels, statistics | {
+        plausibility = (
+            Plausibility.fit(student.lms, self.dev, self.settings.percentile, self.exempt) if student.lms else None
+        )
+        step = EStep(self.settings, teachers, floor, plausibility, committee is not None)
+
+        def heard(some: list[Case]) -> list[Case]:
+            if joins:
+                part = Dataset(self.pool.path, self.pool.profile, [case.utterance for case in some])
+                lists = lists_of(student, part, student.card.search, skipping=False)[0]
+                some = [replace(case, lists=(*case.lists, lists[case.utterance.id])) for case in some]
+            return join(some)
+
+        labels = filter_pool(self.on_pool, self.routed, this, fitted.judge, step, heard, shard)
+        statistics = {
+            "confidence_floor": floor,
             "consensus_dev_wer": fitted.report["consensus_wer"],
             "pooling": fitted.judge.pooling.model_dump(),
             "committee": committee and {"weights": committee.weights, "lm_scale": committee.lm_scale},
         }
+        return labels and replace(labels, statistics=labels.statistics | statistics)
+
+
+def filter_pool(
+    panel: Panel,
+    routed: Path,
+    this: Round,
+    judge: Judge,
+    step: EStep,
+    heard: Callable[[list[Case]], list[Case]],
+    shard: Shard | None,
+) -> Labels | None:
+    """The E-step over the pool, with one part in memory at a time. `heard` adds the student's lists."""
+    pool, history = panel.partition, History(panel.partition, routed, this.earlier)
+
+    def drafts(number: int, part: Dataset) -> Iterator[Record]:
+        outcomes, earlier = history.part(number)
+        cases = [case for case, outcome in zip(panel.batch(number, part), outcomes, strict=True) if outcome != DISCARD]
+        verdicts = iter(judge.verdicts(heard(cases)) if cases else ())
+        for utterance, outcome in zip(part, outcomes, strict=True):
+            yield step.draft(None if outcome == DISCARD else next(verdicts), outcome, earlier.get(utterance.id))
+
+    records_in_parts(pool, this.folder / ESTEP, lambda *_: [this.key], drafts, shard, "E-step on")
+    return None if shard else settle(lambda: gathered(pool, this.folder / ESTEP), step.settings)
 
 
 class BaselineLabels:
     """One unfiltered text an utterance: the student's own best hypothesis, or the true transcript."""
 
-    def __init__(self, pool: Path, settings: EmSettings):
+    def __init__(self, pool: Path, settings: EmSettings, exempt: Container[str] = ()):
         routed = (pool / "route.json").is_file()
-        self.pool = Dataset.load(Path(read_record(pool / "route.json", "prova route")["data"]) if routed else pool)
+        self.pool: Speech = Manifest.open(
+            Path(read_record(pool / "route.json", "prova route")["data"]) if routed else pool
+        )
         self.oracle = settings.labels == "oracle"
         if self.oracle:
-            self.pool.transcribed("`em.labels: oracle`")
+            Dataset.of(self.pool).transcribed("`em.labels: oracle`")
         self.inputs: list[Any] = []
-        self.outcomes: dict[str, Outcome] = {}
         self.credits: list[Credit] = []
 
-    def label(
-        self, student: Model, earlier: Mapping[str, Distribution], work: Path
-    ) -> tuple[list[Label], dict[str, Any]]:
-        texts = self.pool.texts
+    def label(self, this: Round, shard: Shard | None = None) -> Labels | None:
         if not self.oracle:
-            teach(student, self.pool, work / "pool")
-            texts = [nbest.text for _, nbest in Lattices(work / "pool")]
-        return [
-            Label(utterance, {text: 1.0}) for utterance, text in zip(self.pool.utterances, texts, strict=True) if text
-        ], {}
+            teach(this.student, self.pool, this.folder / "pool", shard=shard, skipping=True)
+        if shard:
+            return None
+        texts = (
+            (u.text for u in self.pool) if self.oracle else (nbest.text for _, nbest in Lattices(this.folder / "pool"))
+        )
+        return Labels((Label(u, {text: 1.0}) for u, text in zip(self.pool, texts, strict=True) if text), {}, iter(()))

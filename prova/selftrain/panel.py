@@ -1,10 +1,13 @@
 """Several teachers' lattices for one dataset, read side by side."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
-from prova.corpus.data import Dataset, Utterance
+from prova.corpus.data import Dataset, Extent, Speech, Utterance
 from prova.corpus.licences import Credit, from_records
 from prova.errors import InputError
 from prova.models.checkpoint import Checkpoint, licence_of
@@ -18,8 +21,36 @@ class Case:
     lists: tuple[NBest, ...]  # one a teacher
 
 
+@dataclass(frozen=True)
+class Partition(Speech):
+    """Speech in the parts that its lattices have."""
+
+    whole: Speech
+    lattices: Lattices
+
+    def __iter__(self) -> Iterator[Utterance]:
+        return iter(self.whole)
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        return [len(self.lattices.ids(number)) for number in range(len(self.lattices.stems))]
+
+    @cached_property
+    def extent(self) -> Extent:
+        return Extent(sum(self.sizes), math.nan, len(self.sizes))
+
+    def parts(self) -> Iterator[Dataset]:
+        utterances = iter(self.whole)
+        for size in (*self.sizes, 0):
+            part = Dataset(self.path, self.profile, list(islice(utterances, size or 1)))
+            if len(part.utterances) != size:
+                raise _mismatch(self.lattices, part)
+            if size:
+                yield part
+
+
 class Panel:
-    def __init__(self, data: Dataset, folders: Sequence[Path], order: Sequence[str] | None = None):
+    def __init__(self, data: Speech, folders: Sequence[Path], order: Sequence[str] | None = None):
         """`order` names the teachers that must be there, by identity, whatever order `folders` are in."""
         self.data = data
         found: dict[str, Lattices] = {}
@@ -32,6 +63,7 @@ class Panel:
             raise InputError(f"{problem}; give lattices from the models, languages and settings that were calibrated")
         self.teachers = list(order or found)
         self.lattices = [found[teacher] for teacher in self.teachers]
+        self.partition = Partition(data.path, data.profile, data, self.lattices[0])
         self.names = [str(lattices.origin["name"]) for lattices in self.lattices]
         self.folders = [lattices.path.absolute() for lattices in self.lattices]
         self.files = [file for lattices in self.lattices for file in lattices.files]
@@ -42,25 +74,25 @@ class Panel:
         found = [credit for lattices in self.lattices for credit in _credits(lattices)]
         return sorted({replace(credit, role="teacher") if credit.role == "backbone" else credit for credit in found})
 
-    def batches(self) -> Iterator[list[Case]]:
-        """A part at a time, so the pool's lattices are never all in memory."""
-        utterances, done = self.data.utterances, 0
-        readers = [lattices.parts() for lattices in self.lattices]
-        while done < len(utterances):
-            parts = [next(reader, None) for reader in readers]
-            batch = utterances[done : done + (len(parts[0].ids) if parts[0] else 1)]
-            for lattices, part in zip(self.lattices, parts, strict=True):
-                if part is None or part.ids != [utterance.id for utterance in batch]:
-                    raise InputError(
-                        f"{lattices.path} was made for other data than {self.data.path} "
-                        f"(they part at or after {batch[0].id}); run prova teach on that data"
-                    )
-            columns = [[nbest for _, nbest in part.lists()] for part in parts if part]
-            yield [Case(utterance, tuple(lists)) for utterance, *lists in zip(batch, *columns, strict=True)]
-            done += len(batch)
+    def batch(self, number: int, part: Dataset) -> list[Case]:
+        """The cases of one of `partition`'s parts."""
+        columns = []
+        for lattices in self.lattices:
+            found = lattices.part(number) if number < len(lattices.stems) else None
+            if found is None or found.ids != [utterance.id for utterance in part]:
+                raise _mismatch(lattices, part)
+            columns.append([nbest for _, nbest in found.lists()])
+        return [Case(utterance, tuple(lists)) for utterance, *lists in zip(part, *columns, strict=True)]
 
     def cases(self) -> list[Case]:
-        return [case for batch in self.batches() for case in batch]
+        return [case for number, part in enumerate(self.partition.parts()) for case in self.batch(number, part)]
+
+
+def _mismatch(lattices: Lattices, part: Dataset) -> InputError:
+    where = f"at or after {part.utterances[0].id}" if part.utterances else "at its end"
+    return InputError(
+        f"{lattices.path} was made for other data than {part.path} (they part {where}); run prova teach on that data"
+    )
 
 
 def _credits(lattices: Lattices) -> list[Credit]:

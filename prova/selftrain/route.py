@@ -1,24 +1,29 @@
 """`prova route`: a consensus and an outcome for each utterance of the pool."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from prova.corpus.data import Dataset, write_data
+from prova.corpus.data import Dataset, Speech, data_writer
 from prova.corpus.licences import RESTRICTED, as_records
+from prova.corpus.parts import PARTS, Record, gathered, records_in_parts
 from prova.jobs.atomic import write_json
-from prova.jobs.progress import say, track
+from prova.jobs.progress import say
+from prova.jobs.shards import Shard, clear_parts
 from prova.jobs.steps import Step
 from prova.selftrain.calibrate import Calibration
 from prova.selftrain.judge import Verdict
 from prova.selftrain.panel import Panel
-from prova.selftrain.router import OUTCOMES, TRAIN, Outcome
+from prova.selftrain.router import OUTCOMES, TRAIN
 from prova.settings import FORMAT, read_record
-from prova.text.files import write_table
+from prova.text.files import table_writer
 
 
-def route(calibration: Path, pool: Dataset, lattices: Sequence[Path], out: Path) -> dict[str, Any]:
-    """Writes a data directory for each outcome. Returns what `route.json` holds."""
+def route(
+    calibration: Path, pool: Speech, lattices: Sequence[Path], out: Path, shard: Shard | None = None
+) -> dict[str, Any] | None:
+    """Writes a data directory for each outcome. Returns what `route.json` holds; a shard only leaves its parts."""
     judge = Calibration.load(calibration).judge
     panel = Panel(pool, lattices, judge.teachers)
     sources = {
@@ -26,33 +31,38 @@ def route(calibration: Path, pool: Dataset, lattices: Sequence[Path], out: Path)
         "calibration": str(calibration.absolute()),
         "lattices": list(map(str, panel.folders)),
     }
-    step = Step(out, "route", sources, judge, pool.fingerprint, [u.custom for u in pool.utterances], panel.files)
+    step = Step(out, "route", sources, judge, pool.listing, panel.files)
     if step.up_to_date():
         say(f"{out} is up to date")
-        return read_record(out / "route.json", "prova route")
-    cuts: dict[Outcome, list[dict[str, Any]]] = {outcome: [] for outcome in OUTCOMES}
-    texts, outcomes, credits = {}, {}, as_records(panel.credits)
-    for batch in track(panel.batches(), len(panel.lattices[0].stems), "routing"):
-        for verdict in judge.verdicts(batch):
-            utterance, text = verdict.case.utterance, " ".join(verdict.words)
-            texts[utterance.id], outcomes[utterance.id] = text, verdict.outcome
-            # Only a trusted consensus poses as a transcript.
-            tier = RESTRICTED if utterance.provenance["tier"] == RESTRICTED else "C"
-            provenance = utterance.provenance | {"tier": tier, "labelled_by": credits}
-            cut = utterance.annotated(
-                text if verdict.outcome == TRAIN else None, route=_evidence(verdict, panel.names), provenance=provenance
-            )
-            cuts[verdict.outcome].append(cut)
-    shares = {
-        o: {"utterances": len(cuts[o]), "hours": sum(cut["duration"] for cut in cuts[o]) / 3600} for o in OUTCOMES
-    }
+        return None if shard else read_record(out / "route.json", "prova route")
+
+    def judged(number: int, part: Dataset) -> Iterator[Record]:
+        return (_evidence(verdict, panel.names) for verdict in judge.verdicts(panel.batch(number, part)))
+
+    records_in_parts(panel.partition, out / PARTS, lambda *_: [step.key], judged, shard, "routing")
+    if shard:
+        return None
+    shares, credits = {outcome: {"utterances": 0, "hours": 0.0} for outcome in OUTCOMES}, as_records(panel.credits)
     record = {"format": FORMAT, **sources, "outcomes": shares}
-    with step.outputs() as stage:
-        for outcome in OUTCOMES:
-            write_data(stage / outcome, cuts[outcome], pool.profile, kind="route", source=str(pool.path))
-        write_table(stage / "text", texts)
-        write_table(stage / "utt2outcome", outcomes)
+    with step.outputs() as stage, ExitStack() as files:
+        writers = {
+            o: files.enter_context(data_writer(stage / o, pool.profile, kind="route", source=str(pool.path)))
+            for o in OUTCOMES
+        }
+        add_text, add_outcome = (files.enter_context(table_writer(stage / name)) for name in ("text", "utt2outcome"))
+        for utterance, evidence in gathered(panel.partition, out / PARTS):
+            text, outcome, provenance = evidence["consensus"], evidence["outcome"], utterance.provenance
+            add_text(utterance.id, text)
+            add_outcome(utterance.id, outcome)
+            provenance |= {"tier": RESTRICTED if provenance["tier"] == RESTRICTED else "C", "labelled_by": credits}
+            # Only a trusted consensus poses as a transcript.
+            writers[outcome](
+                utterance.annotated(text if outcome == TRAIN else None, route=evidence, provenance=provenance)
+            )
+            shares[outcome]["utterances"] += 1
+            shares[outcome]["hours"] += utterance.clip.duration / 3600
         write_json(stage / "route.json", record)
+    clear_parts(out / PARTS, 0)
     return record
 
 

@@ -6,6 +6,7 @@ import lzma
 import unicodedata
 import zlib
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -35,12 +36,33 @@ def read_lines(path: Path) -> Iterator[str]:
 def read_table(path: Path) -> dict[str, str]:
     """Each line's first field, and the rest of the line, in NFC."""
     table: dict[str, str] = {}
+    for number, key, value in table_rows(path):
+        if key in table:
+            raise InputError(f"{path}, line {number}: id '{key}' appears twice; give each line its own id")
+        table[key] = value
+    return table
+
+
+def table_rows(path: Path) -> Iterator[tuple[int, str, str]]:
     for number, line in enumerate(read_lines(path), 1):
         if fields := unicodedata.normalize("NFC", line).split(None, 1):
-            if fields[0] in table:
-                raise InputError(f"{path}, line {number}: id '{fields[0]}' appears twice; give each line its own id")
-            table[fields[0]] = fields[1].strip() if len(fields) > 1 else ""
-    return table
+            yield number, fields[0], fields[1].strip() if len(fields) > 1 else ""
+
+
+@contextmanager
+def table_writer(path: Path) -> Iterator[Callable[[str, str], None]]:
+    """Yield a function that adds a row. Only rows that come out of order are held in memory, to be sorted."""
+    last, ordered = "", True
+
+    def add(key: str, value: str) -> None:
+        nonlocal last, ordered
+        last, ordered = key, ordered and key > last
+        file.write(f"{key} {value}".rstrip() + "\n")
+
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        yield add
+    if not ordered:
+        write_table(path, read_table(path))
 
 
 def write_table(path: Path, table: Mapping[str, str]) -> None:

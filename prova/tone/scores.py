@@ -1,6 +1,6 @@
 """`prova tone-score`: each utterance's tonal features and difficulty."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,9 +9,11 @@ import numpy as np
 
 from prova.confidence.fitting import CalibrationSettings
 from prova.corpus.data import Dataset, Utterance, write_data
+from prova.corpus.parts import PARTS, Record, gathered, records_in_parts
 from prova.errors import InputError
 from prova.jobs.atomic import write_json
-from prova.jobs.progress import say, track
+from prova.jobs.progress import say
+from prova.jobs.shards import Shard
 from prova.jobs.steps import Step, digest
 from prova.models.settings import ModelSettings, ToneSettings
 from prova.models.tone import FEATURES, ToneStatistics, f0_of, tonal_features
@@ -47,8 +49,8 @@ def cross_fitted(data: Dataset, dev: Dataset, out: Path, model: ModelSettings, s
     return [Model.open(out / "folds" / str(fold)) for fold in range(FOLDS)]
 
 
-def tone_score(data: Dataset, models: Sequence[Model], out: Path) -> dict[str, Any]:
-    """Writes the transcribed utterances with their scores. Returns what `tone.json` holds."""
+def tone_score(data: Dataset, models: Sequence[Model], out: Path, shard: Shard | None = None) -> dict[str, Any] | None:
+    """Writes the scored utterances. Returns what `tone.json` holds; a shard only leaves its parts."""
     data.require_apart(out)
     utterances = [utterance for utterance in data.utterances if utterance.text]
     if not utterances:
@@ -56,9 +58,24 @@ def tone_score(data: Dataset, models: Sequence[Model], out: Path) -> dict[str, A
     step = Step(out, "tone", data.fingerprint, [u.cut for u in utterances], [model.fingerprint for model in models])
     if step.up_to_date():
         say(f"{out} is up to date")
-        return read_record(out / "tone.json", "prova tone-score")
-    rates = _unheard_rates(utterances, models, data.path)
-    features = [tonal_features(f0_of(u.clip)) for u in track(utterances, len(utterances), "tracking pitch")]
+        return None if shard else read_record(out / "tone.json", "prova tone-score")
+
+    def measured(_: int, part: Dataset) -> Iterator[Record]:
+        for utterance, rate in zip(part, _unheard_rates(part.utterances, models), strict=True):
+            own = tonal_features(f0_of(utterance.clip))
+            yield {"wer": rate, "features": None if own is None else own.tolist()}
+
+    if heard := [u.id for u in utterances if all(u.clip.fingerprint() in model.heard for model in models)]:
+        raise InputError(
+            f"{data.path}: {len(heard)} utterances (first: {heard[0]}) are in the training data of {models[0].name}; "
+            "leave out --model and pass --dev, and models will be trained that have each missed half of them"
+        )
+    transcribed = replace(data, utterances=utterances)
+    records_in_parts(transcribed, out / PARTS, lambda *_: [step.key], measured, shard, "scoring")
+    if shard:
+        return None
+    found = [record for _, record in gathered(transcribed, out / PARTS)]
+    rates, features = [one["wer"] for one in found], [one["features"] and np.array(one["features"]) for one in found]
     statistics = ToneStatistics.fit(features)
     rows: list[dict[str, Any]] = [
         difficulties(rate, statistics.z_scores(own))
@@ -89,22 +106,17 @@ def tone_score(data: Dataset, models: Sequence[Model], out: Path) -> dict[str, A
     return record
 
 
-def _unheard_rates(utterances: Sequence[Utterance], models: Sequence[Model], where: Path) -> list[float]:
+def _unheard_rates(utterances: Sequence[Utterance], models: Sequence[Model]) -> list[float]:
     """Each utterance's WER under the first model that has not trained on it.
 
     The search is greedy, since an LM made for training has usually memorised these very sentences.
     """
     judges = [next((m for m in models if u.clip.fingerprint() not in m.heard), None) for u in utterances]
-    if heard := [u.id for u, judge in zip(utterances, judges, strict=True) if judge is None]:
-        raise InputError(
-            f"{where}: {len(heard)} utterances (first: {heard[0]}) are in the training data of {models[0].name}; "
-            "leave out --model and pass --dev, and models will be trained that have each missed half of them"
-        )
     rates = {}
     for model in models:
         own = [u for u, judge in zip(utterances, judges, strict=True) if judge is model]
         lists = model.recogniser.transcribe([u.clip for u in own], model.card.search.changed(greedy=True))
-        for utterance, nbest in track(zip(own, lists, strict=True), len(own), f"transcribing with {model.name}"):
+        for utterance, nbest in zip(own, lists, strict=True):
             reference = model.card.language.normalise(utterance.text or "")
             rates[utterance.id] = (word_errors([reference], [nbest.text]).rate or 0.0) / 100
     return [rates[utterance.id] for utterance in utterances]

@@ -1,5 +1,6 @@
 """The one training loop."""
 
+import io
 import math
 import pickle
 import random
@@ -15,10 +16,10 @@ import torch
 from torch import Tensor
 
 from prova.errors import InputError
-from prova.jobs.atomic import staged_file
+from prova.jobs.atomic import write_bytes
 from prova.jobs.progress import say, say_once, track
 from prova.jobs.steps import digest
-from prova.models import hardware
+from prova.models import hardware, processes
 from prova.models.network import Network
 from prova.settings import FORMAT
 from prova.training.examples import Example
@@ -53,6 +54,9 @@ def train_network(
     """
     if settings.loss.interest_weight != 1 and not network.decoder:
         raise InputError("CTC has no loss for each token, so `train.loss.interest_weight` cannot apply; remove it")
+    if settings.accumulate < (count := processes.place().count):
+        say_once(f"`train.accumulate` is raised to {count}, so that each of the {count} processes has a batch")
+        settings = settings.model_copy(update={"accumulate": count})
     examples = usable(network, examples, settings.longest, "training")
     dev = usable(network, dev, math.inf, "dev") if dev else []
     trained = network.trained()
@@ -73,6 +77,7 @@ def train_network(
     identities = [{**vars(example), "clip": example.clip.fingerprint()} for example in (*examples, *dev)]
     run = digest(network.settings, settings, start, len(dev), identities)
     progress = _resume(checkpoint, run, network, optimiser)
+    processes.wait_for_all()  # or the first could replace the checkpoint before another has read it
 
     saved = time.monotonic()
     while steps := plan_epoch(examples, settings, progress.epoch, len(progress.losses) - progress.step):
@@ -80,8 +85,8 @@ def train_network(
         for step in track(steps[progress.step :], len(steps) - progress.step, label):
             for group in optimiser.param_groups:
                 group["lr"] = group["peak"] * rate_share(step.done, settings.warmup)
-            torch.manual_seed(int(digest(settings.seed, len(progress.losses))[:15], 16))
-            progress.losses.append(_step(network, optimiser, step.batches, settings))
+            seed = int(digest(settings.seed, len(progress.losses))[:15], 16)
+            progress.losses.append(_step(network, optimiser, step.batches, settings, seed))
             progress.step += 1
             if time.monotonic() - saved > CHECKPOINT_SECONDS:
                 _save(checkpoint, run, network, optimiser, progress)
@@ -116,19 +121,23 @@ def _forward(network: Network, batch: Sequence[Visit], settings: TrainSettings |
 
 
 def _step(
-    network: Network, optimiser: torch.optim.Optimizer, batches: list[list[Visit]], settings: TrainSettings
+    network: Network, optimiser: torch.optim.Optimizer, batches: list[list[Visit]], settings: TrainSettings, seed: int
 ) -> float:
-    """One update. Returns the weighted loss per character."""
+    """One update, whose batches the processes share out. Returns the weighted loss per character."""
     characters = sum(len(visit.text) + 1 for batch in batches for visit in batch)
     total = 0.0
-    for batch in batches:
+    for number, batch in enumerate(batches):
+        if not processes.place().owns(number):
+            continue
+        torch.manual_seed(seed + number)
         losses = _forward(network, batch, settings).losses
         loss = (losses * losses.new_tensor([visit.example.weight for visit in batch])).sum() / characters
         loss.backward()
         total += loss.item()
-    if not math.isfinite(total):
+    parameters = [p for group in optimiser.param_groups for p in group["params"]]
+    if not math.isfinite(total := processes.add_up(parameters, total)):
         raise InputError(f"the loss became {total} at utterance {batches[0][0].example.id}; lower the learning rates")
-    torch.nn.utils.clip_grad_norm_([p for group in optimiser.param_groups for p in group["params"]], settings.clip)
+    torch.nn.utils.clip_grad_norm_(parameters, settings.clip)
     optimiser.step()
     optimiser.zero_grad()
     return total
@@ -151,7 +160,9 @@ def usable(network: Network, examples: Sequence[Example], longest: float, role: 
     skipped = defaultdict(list)
     skipped[f"longer than {longest:g} s"] = [example.id for example in examples if example.clip.duration > longest]
     examples = [example for example in examples if example.clip.duration <= longest]
-    network.frozen.fill((example.clip, speed) for example in examples for speed in example.speeds)
+    network.frozen.fill(((example.clip, speed) for example in examples for speed in example.speeds), processes.place())
+    processes.wait_for_all()
+    network.frozen.refresh()
     kept = []
     for example in examples:
         sizes = {s: (network.frozen.frames((example.clip, s)), example.clip.duration / s) for s in example.speeds}
@@ -180,8 +191,9 @@ def usable(network: Network, examples: Sequence[Example], longest: float, role: 
 
 def _save(path: Path, run: str, network: Network, optimiser: torch.optim.Optimizer, progress: Progress) -> None:
     state = {"format": FORMAT, "run": run, "weights": network.weights(), "optimiser": optimiser.state_dict()}
-    with staged_file(path) as staged:
-        torch.save(state | {"progress": asdict(progress)}, staged)
+    if processes.is_first():
+        torch.save(state | {"progress": asdict(progress)}, buffer := io.BytesIO())
+        write_bytes(path, buffer.getvalue())
 
 
 def _resume(path: Path, run: str, network: Network, optimiser: torch.optim.Optimizer) -> Progress:

@@ -16,6 +16,7 @@ from prova.jobs.steps import Step
 from prova.lm.fusion import Fusion
 from prova.lm.query import LanguageModel
 from prova.lm.varieties import Varieties
+from prova.models import processes
 from prova.models.checkpoint import find_checkpoint
 from prova.models.network import Network
 from prova.models.settings import ModelSettings
@@ -130,6 +131,8 @@ def train(
         out / "checkpoint.pt",
         start.heard if start else frozenset(),
     )
+    if not processes.is_first():
+        return
     models = []
     for language in languages:
         own = Model.of(network, language.data.profile, shared.heard, **shared.card.origin).crediting(credits)

@@ -5,6 +5,8 @@
 
 lm_options
 for name in $(prova recipe list starts "$conf"); do
-  $cuda_cmd "exp/log/train.$name.log" \
+  shared "$cuda_cmd" data/train 2 "exp/log/features.$name.log" \
+    prova features data/train --speeds --config "$conf" --system "$name"
+  $fit_cmd "exp/log/train.$name.log" \
     prova train data/train "exp/$name" --dev data/dev "${lms[@]}" --config "$conf" --system "$name"
 done

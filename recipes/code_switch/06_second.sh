@@ -7,4 +7,4 @@ second=$(prova recipe list second "$conf")
 if [[ -z $second ]]; then exit 0; fi
 read -r checkpoint language <<<"$second"
 $decode_cmd exp/log/second.log \
-  prova add-model exp/one_model exp/two_models --dev data/dev --second "$checkpoint" --language "$language"
+  prova add-model exp/one_model exp/two_models --dev data/dev --train data/train --second "$checkpoint" --language "$language"

@@ -7,11 +7,7 @@ mapfile -t systems < <(prova recipe list switching "$conf" | cut -d ' ' -f 1)
 $decode_cmd --max-jobs-run "$nj" JOB=1:"${#systems[@]}" exp/log/decode.JOB.log \
   bash "$(dirname "$0")/../utils/decode_nth.sh" JOB test "${systems[@]}"
 if [[ -f exp/two_models/model.json ]]; then
-  for set in dev test; do
-    job=(prova decode exp/two_models "data/$set" "exp/two_models/decode/$set")
-    $decode_cmd JOB=1:"$nj" "exp/log/decode.two_models.$set.JOB.log" "${job[@]}" --shard "JOB/$nj"
-    $decode_cmd "exp/log/decode.two_models.$set.log" "${job[@]}"
-  done
+  for set in dev test; do decode_set two_models "$set"; done
 fi
 
 shopt -s nullglob

@@ -9,6 +9,11 @@ options=(--dev data/dev --config "$conf" "${lms[@]}")
 
 for name in $teachers; do
   checkpoint=$(prova recipe list checkpoint "$conf" --teacher "$name")
-  if [[ -n $checkpoint ]]; then job=(prova tune "$checkpoint"); else job=(prova train "${train[@]}"); fi
-  $cuda_cmd "exp/log/train.$name.log" "${job[@]}" "$(model_of "$name")" --teacher "$name" "${options[@]}"
+  if [[ -n $checkpoint ]]; then
+    $cuda_cmd "exp/log/train.$name.log" prova tune "$checkpoint" "$(model_of "$name")" --teacher "$name" "${options[@]}"
+  else
+    shared "$cuda_cmd" data/train 2 "exp/log/features.$name.log" \
+      prova features data/train --speeds --config "$conf" --teacher "$name"
+    $fit_cmd "exp/log/train.$name.log" prova train "${train[@]}" "$(model_of "$name")" --teacher "$name" "${options[@]}"
+  fi
 done

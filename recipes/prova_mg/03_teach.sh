@@ -5,7 +5,8 @@
 
 for name in $teachers; do
   for set in dev pool; do
-    $cuda_cmd JOB=1:"$nj" "exp/log/teach.$name.$set.JOB.log" \
-      prova teach "$(model_of "$name")" "data/$set" "exp/teach/$name/$set" --shard "JOB/$nj"
+    jobs=$(prova recipe jobs "data/$set" "$nj")
+    $cuda_cmd JOB=1:"$jobs" "exp/log/teach.$name.$set.JOB.log" \
+      prova teach "$(model_of "$name")" "data/$set" "exp/teach/$name/$set" --shard "JOB/$jobs"
   done
 done

@@ -4,4 +4,6 @@
 . "$(dirname "$0")/../utils/stage.sh"
 
 lattices_of pool
-$train_cmd exp/log/route.log prova route exp/calibrate data/pool "${lattices[@]}" exp/route
+job=(exp/log/route.log prova route exp/calibrate data/pool "${lattices[@]}" exp/route)
+shared "$train_cmd" data/pool 50 "${job[@]}"
+$train_cmd "${job[@]}"

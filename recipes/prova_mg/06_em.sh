@@ -6,4 +6,15 @@
 transcribed data
 options=("${train[@]/#/--train=}" --dev data/dev --config "$conf")
 if [[ -f data/pool_truth/text ]]; then options+=(--truth data/pool_truth); fi
-$cuda_cmd exp/log/em.log prova em exp/seed exp/route exp/final "${options[@]}"
+shopt -s nullglob
+for file in data/exempt/text/*; do options+=(--exempt "$file"); done
+job=(prova em exp/seed exp/route exp/final "${options[@]}")
+
+parts=50 # for each job of an E-step, since each must first fit the judge on dev
+if (($(prova recipe jobs data/pool "$nj" --each "$parts") > 1)); then
+  for round in $(prova recipe list rounds "$conf"); do
+    shared "$cuda_cmd" data/pool "$parts" "exp/log/estep.$round.log" "${job[@]}"
+    $fit_cmd "exp/log/em.$round.log" "${job[@]}" --one-round
+  done
+fi
+$fit_cmd exp/log/em.log "${job[@]}"

@@ -10,9 +10,7 @@ done
 
 for set in dev test; do
   for system in "${systems[@]}"; do
-    job=(prova decode "exp/$system" "data/$set" "exp/$system/decode/$set")
-    $decode_cmd JOB=1:"$nj" "exp/log/decode.$system.$set.JOB.log" "${job[@]}" --shard "JOB/$nj"
-    $decode_cmd "exp/log/decode.$system.$set.log" "${job[@]}"
+    decode_set "$system" "$set"
     prova score "data/$set" "exp/$system/decode/$set" --out "exp/$system/decode/$set/score" >/dev/null
   done
 done

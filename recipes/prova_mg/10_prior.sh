@@ -5,6 +5,10 @@
 
 systems=$(prova recipe list priors "$conf" | wc -l)
 if ((systems == 0)); then exit 0; fi
+if [[ ! -d data/relatives ]]; then
+  echo "there is no text of the relatives, so the prior is left out; pass --text with a folder for each" >&2
+  exit 0
+fi
 job=(bash "$(dirname "$0")/prior.sh" --conf "$conf" --job JOB)
 $train_cmd JOB=1:2 exp/log/prior.own.JOB.log "${job[@]}" --part own
 $decode_cmd --max-jobs-run "$nj" JOB=1:"$systems" exp/log/prior.JOB.log "${job[@]}" --part system

@@ -6,6 +6,8 @@ set -euo pipefail
 . ./cmd.sh
 : "${train_cmd:?set it in cmd.sh}" "${cuda_cmd:?set it in cmd.sh}" "${decode_cmd:?set it in cmd.sh}"
 
+fit_cmd=${fit_cmd:-$cuda_cmd} # for the jobs that train, which alone can be several processes
+
 conf=conf/cpu.yaml
 nj=2
 . "$PROVA_RECIPES/utils/parse_options.sh"
@@ -20,6 +22,21 @@ done
 transcribed() {
   train=("$1/train")
   if [[ -f $1/reviewed/cuts.jsonl.gz ]]; then train+=("$1/reviewed"); fi
+}
+
+# shared CMD DATA PARTS LOG COMMAND...: run the command's shards, if DATA has that many parts for each of several jobs.
+# The command itself should follow, to gather them.
+shared() {
+  local jobs
+  jobs=$(prova recipe jobs "$2" "$nj" --each "$3")
+  if ((jobs > 1)); then $1 JOB=1:"$jobs" "${4%.log}.JOB.log" "${@:5}" --shard "JOB/$jobs"; fi
+}
+
+# decode_set SYSTEM SET
+decode_set() {
+  local job=("exp/log/decode.$1.$2.log" prova decode "exp/$1" "data/$2" "exp/$1/decode/$2")
+  shared "$decode_cmd" "data/$2" 2 "${job[@]}"
+  $decode_cmd "${job[@]}"
 }
 
 # The seed is one of the teachers.

@@ -23,3 +23,6 @@ em:
   rounds: 3
   epochs: 4
   gold_epochs: 1
+
+latents:
+  train: {epochs: 20, speeds: [1.0]}

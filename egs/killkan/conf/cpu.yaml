@@ -19,7 +19,7 @@ near_miss:
   llm: {model: HuggingFaceTB/SmolLM2-135M-Instruct, reply_tokens: 28}
 
 switching:
-  train: {steps: 300, lora_lr: 3.0e-4}
+  train: {steps: 300, lora_lr: 1.0e-4}
   # A CTC head on frozen w2v-BERT, with the switch labeller.
   ctc:
     model: {backbone: facebook/w2v-bert-2.0, objective: ctc, language: null, padded: null, cut: null, latents: {}}

@@ -12,3 +12,11 @@ teachers:
     train: {channel_mask: 0.6, time_mask: 0.3, seed: 1}
 
 ablate: {minutes: 60, rounds: 2, seeds: [1, 2]}
+
+prior: {family: austronesian, relatives: [ind, msa, tgl, ceb], order: 3}
+
+# There is no dialect speech here, so the two speakers stand in for two dialects.
+latents:
+  model: {latents: {dialect_field: speaker}}
+  train: {epochs: 10, speeds: [1.0]}
+  search: {beam: 64}

@@ -11,7 +11,7 @@ from prova.corpus.importers.packed import Packed
 Audio = Path | str | Packed  # a string is a shell command that writes the audio
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Item:
     where: str  # the file and line that named it, for messages
     id: str
