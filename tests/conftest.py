@@ -136,3 +136,25 @@ def exp(demo, tmp_path_factory):
     calibrate(sets["dev"], [exp / "seed-dev", exp / "other-dev"], exp / "calibrate", c.calibrate, c.route, on_pool)
     route(exp / "calibrate", sets["pool"], on_pool[::-1], exp / "route")
     return exp
+
+
+@pytest.fixture(scope="session")
+def varieties(tmp_path_factory):
+    """The demo's speech in two dialects and two registers, with French words."""
+    out = tmp_path_factory.mktemp("varieties")
+    prepare("table", DEMO / "varieties", out, "mg")
+    return out
+
+
+@pytest.fixture(scope="session")
+def latent_model(varieties, tmp_path_factory):
+    out = tmp_path_factory.mktemp("latents")
+    changes = [
+        f"model={{backbone: {WHISPER}, layers: [2, 3], head: {{blocks: 1}}, latents: {{}}}}",
+        "train={epochs: 12, batch_seconds: 8, speeds: [1.0], channel_mask: 0.2, time_mask: 0.1}",
+        "search={beam: 16, nbest: 10}",
+    ]
+    c, sets = load_config(None, changes), [Dataset.load(varieties / name) for name in ("train", "dev")]
+    build_lm([varieties / "train"], out / "lm", sets[0].profile, LmOptions("char", 4))
+    train(sets[:1], sets[1:], out / "model", [LanguageModel(out / "lm")], c.model, c.train, c.search, c.calibrate)
+    return out / "model"

@@ -10,13 +10,13 @@ import pympi
 import pytest
 import srt
 import webvtt
-from support import chirp, write, write_audio
+from support import write, write_audio
 
 import prova as library
 from prova.corpus.audio import Clip
 from prova.corpus.data import Dataset
 from prova.corpus.elan import Annotation, Tier, write_elan
-from prova.corpus.segmentation import CHUNK_SECONDS, LONGEST, MARGIN, segment, speech_probabilities, speech_spans
+from prova.corpus.segmentation import CHUNK_SECONDS, LONGEST, MARGIN, ONSET, segment, speech_probabilities, speech_spans
 from prova.recognition.subtitles import file_stem, write_subtitles
 from prova.recognition.transcripts import TimedWord
 from prova.selftrain.calibrate import Calibration
@@ -83,7 +83,10 @@ def test_a_video_is_decoded_as_well_as_its_utterances_with_times_and_subtitles(p
     (samples, places), out = joined, tmp_path / "out"
     (tmp_path / "in").mkdir()
     as_video(tmp_path / "in" / "my talk.mov", samples)
-    write_audio(tmp_path / "in" / "hum.wav", np.tile(chirp(1)[:800], 700))
+    hum = whole(tmp_path / "in" / "hum.wav", 0.3 * np.sin(2 * np.pi * 50 * np.arange(35 * 16_000) / 16_000))
+    assert (
+        speech_probabilities(hum).max() < ONSET - 0.1
+    )  # so that its text is not left to what a weak model makes of it
     prova("decode", exp / "seed", tmp_path / "in", out)
     texts, model = read_table(out / "text"), library.load(exp / "seed")
     cut = [model.transcribe(tmp_path / "in" / "my talk.mov", place.start, place.end).text for place in places]

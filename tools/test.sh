@@ -10,4 +10,4 @@ ruff check .
 ruff format --check .
 mypy
 shellcheck --external-sources .ci/run tools/*.sh recipes/*/*.sh egs/*/*.sh egs/*/local/*.sh
-pytest "$@"
+OMP_NUM_THREADS=1 pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder "$@"

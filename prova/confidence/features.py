@@ -26,7 +26,7 @@ class Evidence:
 
 
 def logit(probability: np.ndarray | float) -> np.ndarray:
-    clipped = np.clip(probability, 1e-4, 1 - 1e-4)
+    clipped = np.minimum(np.maximum(probability, 1e-4), 1 - 1e-4)
     return np.asarray(np.log(clipped / (1 - clipped)))
 
 
@@ -41,8 +41,8 @@ def overlap(p: Mapping[str, float], q: Mapping[str, float]) -> float:
 
 def jensen_shannon(p: Mapping[str, float], q: Mapping[str, float]) -> float:
     """In nats, over the union of the lists."""
-    a, b = np.array([(p.get(text, 0.0), q.get(text, 0.0)) for text in {**p, **q}]).T
-    return entropy((a + b) / 2) - (entropy(a) + entropy(b)) / 2
+    pairs = [(p.get(text, 0.0), q.get(text, 0.0)) for text in {**p, **q}]
+    return sum([x * math.log(2 * x / (a + b)) for a, b in pairs for x in (a, b) if x > 0]) / 2
 
 
 def gather(
@@ -65,10 +65,10 @@ def gather(
         rows = [(1, max(word.acoustic, WEAKEST), word.lm, word.end - word.start) for word in nbest.words]
         own.append(np.array([*rows, (0, 0, 0, 0)], float)[places[nbest.text]])
     weights = np.array(pooling.weights) / sum(pooling.weights)
-    votes, acoustic, lm, duration = np.tensordot(weights, np.array(own), 1).T
+    votes, acoustic, lm, duration = np.array(own).T @ weights
     backing, letters = np.maximum(votes, 1e-9), np.array([len(word) for word in words])
     soft = weights @ np.array(flat)
-    beside = np.pad(soft, 1, mode="edge")
+    beside = np.concatenate([soft[:1], soft, soft[-1:]])
     columns = [
         logit(posterior),
         posterior,
@@ -85,12 +85,12 @@ def gather(
         np.log(letters),
         beside[:-2],
         beside[2:],
-        np.full(len(words), soft.mean()),
-        np.full(len(words), features["mean_entropy"]),
-        np.full(len(words), features["log_duration"]),
-        *(np.full(len(words), value) for nbest in lists for value in nbest.features.values()),
     ]
-    return Evidence(words, np.column_stack(columns), features)
+    shared = [soft.sum() / len(words), features["mean_entropy"], features["log_duration"]]
+    shared += [value for nbest in lists for value in nbest.features.values()]
+    table = np.empty((len(columns) + len(shared), len(words)))
+    table[: len(columns)], table.T[:, len(columns) :] = columns, shared
+    return Evidence(words, table.T, features)
 
 
 def _utterance_features(
@@ -112,7 +112,7 @@ def _utterance_features(
         features |= {f"top1_logit_{number}": float(logit(p[0])), f"entropy_{number}": spread}
     features |= {f"{name}_{n}": value for n, nbest in enumerate(lists, 1) for name, value in nbest.features.items()}
     tables = [
-        dict(zip((h.text for h in nbest.hypotheses), p, strict=True))
+        dict(zip((h.text for h in nbest.hypotheses), p.tolist(), strict=True))
         for nbest, p in zip(lists, probabilities, strict=True)
     ]
     for a, b in combinations(range(len(lists)), 2):

@@ -25,6 +25,7 @@ from prova.text.tags import TAGGED, Marked, from_record, tagged
 
 CUTS = "cuts.jsonl.gz"
 SHORTEST_PART, LONGEST_PART, USUAL_PARTS = 300.0, 3600.0, 1000  # in seconds, and how many between those
+LONGEST_RECORDING = 1e6  # seconds
 OF_THE_TEXT = ("switches", "mined")  # custom fields that lapse with the transcript
 _path = lru_cache(maxsize=1024)(Path)  # neighbouring cuts mostly share a recording
 UNNAMED, UNKNOWN = "unnamed speech", "unknown"  # the source and licence of speech that states none
@@ -47,9 +48,13 @@ class Utterance:
             raise ValueError
         channels = tuple(map(source["channels"].index, channel if isinstance(channel, list) else [channel]))
         clip = Clip(_path(source["source"]), float(cut["start"]), float(cut["duration"]), channels)
-        return cls(
-            cut["id"], recording["id"], clip, supervision.get("text"), supervision.get("speaker", cut["id"]), cut
-        )
+        names, text = (cut["id"], recording["id"], supervision.get("speaker", cut["id"])), supervision.get("text")
+        well_typed = {*map(type, names)} == {str} and isinstance(text, str | None)
+        if not (well_typed and isinstance(supervision.get("custom"), dict | None) and channels):
+            raise ValueError
+        if not (0 <= clip.start < LONGEST_RECORDING and 0 < clip.duration < LONGEST_RECORDING):
+            raise ValueError
+        return cls(names[0], names[1], clip, text, names[2], cut)
 
     @property
     def custom(self) -> dict[str, Any]:
@@ -77,7 +82,8 @@ class Utterance:
 
 def _marked(text: str, custom: dict[str, Any]) -> Marked | None:
     record = custom.get("switches")
-    return from_record(text, record) if isinstance(record, dict) else None
+    whole = isinstance(record, dict) and all(isinstance(numbers, list) for numbers in record.values())
+    return from_record(text, record or {}) if whole else None
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,8 @@ class Pooling(Settings):
 
 def normalised(weights: Mapping[str, float], floor: float = 0.0) -> Distribution:
     """Scaled to sum to one, without the entries below `floor` times the largest."""
+    if len(weights) == 1:
+        return {text: 1.0 for text, weight in weights.items() if weight > 0}
     least = floor * max(weights.values(), default=0.0)
     kept = {text: weight for text, weight in weights.items() if weight >= least and weight > 0}
     total = sum(kept.values())
@@ -100,9 +102,12 @@ class Aligned:
 
     def around(self, span: range) -> list[str]:
         """Its words there, widened to the nearest boundaries that it shares with the pivot."""
-        start = next(at for at in self.at[span.start :: -1] if at is not None)
-        stop = next(at for at in self.at[span.stop :] if at is not None)
-        return self.words[start:stop]
+        start, stop = span.start, span.stop
+        while self.at[start] is None:
+            start -= 1
+        while self.at[stop] is None:
+            stop += 1
+        return self.words[self.at[start] : self.at[stop]]
 
 
 def confusion_network(pivot: Sequence[str], distribution: Distribution) -> dict[range, Distribution]:

@@ -63,7 +63,10 @@ class NBest:
         return self.hypotheses[0].text
 
     def posteriors(self, scale: float = 1.0) -> np.ndarray:
-        return softmax([scale * hypothesis.score for hypothesis in self.hypotheses])
+        scores = [scale * (hypothesis.acoustic + hypothesis.lm) for hypothesis in self.hypotheses]
+        best = max(scores)
+        weights = [math.exp(score - best) for score in scores]  # lists this short are quicker without NumPy
+        return np.divide(weights, sum(weights))
 
 
 def softmax(scores: Sequence[float] | np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from pydantic import ConfigDict, Field
 from torch import Tensor
 
 from prova.corpus.audio import MOST_SKIPPED
@@ -25,7 +26,7 @@ from prova.errors import InputError
 from prova.jobs.atomic import write_json, write_lines
 from prova.jobs.shards import part_name
 from prova.search.hypotheses import Hypothesis, NBest, Word
-from prova.settings import FORMAT, read_record
+from prova.settings import FORMAT, Settings, read_record
 from prova.text.files import read_lines
 
 FINAL = -1
@@ -127,6 +128,22 @@ def require_few_skipped(reasons: Sequence[str], utterances: int) -> None:
         raise InputError(f"the audio of over {MOST_SKIPPED:.0%} of the utterances is damaged, first: {reasons[0]}")
 
 
+class _Origin(Settings):
+    """The fields of a part's JSON that reading depends on."""
+
+    model_config = ConfigDict(extra="ignore", strict=True)
+
+    run: str
+    parts: int = Field(ge=1, le=10_000_000)
+    heard: list[str] = Field(default_factory=list)
+    skipped: dict[str, str] = Field(default_factory=dict)
+    notes: bool = False
+
+
+def _origin(file: Path) -> _Origin:
+    return _Origin.parse(read_record(file, "prova teach"), f"{file} is damaged, so run prova teach again")
+
+
 class Lattices:
     """A directory written by `prova teach`. Iterating gives (utterance id, n-best list), a part at a time."""
 
@@ -136,19 +153,19 @@ class Lattices:
         if first is None:
             raise InputError(f"{path} holds no lattices; make them with prova teach")
         self.origin = read_record(first, "prova teach")
-        self.stems = [path / part_name(number) for number in range(self.origin["parts"])]
+        self.stems = [path / part_name(number) for number in range(_origin(first).parts)]
         self.heard: list[str] = []  # the utterances that the teacher was trained on
         self.skipped: dict[str, str] = {}  # those with damaged audio, and the reasons
         self._noted: set[Path] = set()
         for stem in self.stems:
-            record = read_record(file, "prova teach") if (file := stem.with_suffix(".json")).is_file() else {}
-            self.heard += record.get("heard", ())
-            self.skipped |= record.get("skipped", {})
-            self._noted |= {stem} if record.get("notes") else set()
-            if record.get("run") != self.origin["run"]:
+            record = _origin(file) if (file := stem.with_suffix(".json")).is_file() else None
+            if not record or record.run != self.origin["run"]:
                 raise InputError(
                     f"{path} is incomplete: part {stem.name} is missing or stale; run every shard of prova teach"
                 )
+            self.heard += record.heard
+            self.skipped |= record.skipped
+            self._noted |= {stem} if record.notes else set()
         if self.skipped:
             require_few_skipped(list(self.skipped.values()), sum(len(self.ids(n)) for n in range(len(self.stems))))
 

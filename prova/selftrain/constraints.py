@@ -8,6 +8,8 @@ of its utterance.
 
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -42,14 +44,16 @@ class Backing:
 
     def __init__(self, pivot: Sequence[str], lists: Sequence[NBest]):
         self.lists = [[Aligned.to(pivot, hypothesis.text) for hypothesis in nbest.hypotheses] for nbest in lists]
+        self._span, self._words = range(0), list[set[str]]()  # each teacher's, at the span last asked about
 
     def teachers(self, span: range, phrase: str) -> int:
         """How many teachers back the phrase's least backed word, or its absence if it is empty."""
         if not phrase:
             return sum(any(text.phrase(span) == "" for text in texts) for texts in self.lists)
-        return min(
-            sum(any(word in text.around(span) for text in texts) for texts in self.lists) for word in phrase.split()
-        )
+        if span != self._span:
+            self._span = span
+            self._words = [{word for text in texts for word in text.around(span)} for texts in self.lists]
+        return min([sum([word in words for words in self._words]) for word in phrase.split()])
 
 
 @dataclass(frozen=True)
@@ -83,16 +87,27 @@ class Plausibility:
             lm, (low, high), sounds_of(gold.profile), [exempt, *(own.model for own in lms if own.unit == "word")]
         )
 
-    def _likely(self, context: Sequence[str], word: str) -> bool:
-        mean = sum(self.lm.token_scores([*context[-CONTEXT:], word])[-1]) / (len(word) + 1)
-        return mean >= self.floors[1] or (mean >= self.floors[0] and self.sounds.is_native(word))
+    @cached_property
+    def _step(self) -> Callable[[Any, str], tuple[Any, bool]]:
+        """The LM's state after a word, and whether the word is likely enough there."""
+
+        @lru_cache(maxsize=100_000)
+        def step(state: Any, word: str) -> tuple[Any, bool]:
+            after, score = self.lm.advance(state, self.lm.tokeniser.word(word))
+            mean = score / (len(word) + 1)
+            return after, mean >= self.floors[1] or (mean >= self.floors[0] and self.sounds.is_native(word))
+
+        return step
 
     def passes(self, before: Sequence[str], phrase: str) -> bool:
-        context, good, bad = list(before[-CONTEXT:]), 0, 0
+        step, state, good, bad = self._step, self.lm.start(), 0, 0
+        for word in before[-CONTEXT:]:
+            state = step(state, word)[0]
         for word in phrase.split():
-            if self._likely(context, word) or self._likely(context, rewritten(word, self.sounds.dialects)):
+            after, likely = step(state, word)
+            if likely or step(state, rewritten(word, self.sounds.dialects))[1]:
                 good += 1
             elif not any(word in words for words in self.known):
                 bad += 1
-            context.append(word)
+            state = after
         return bad <= TOLERATED * (good + bad)

@@ -93,7 +93,9 @@ class TeacherLabels:
                 some = [replace(case, lists=(*case.lists, lists[case.utterance.id])) for case in some]
             return join(some)
 
-        labels = filter_pool(self.on_pool, self.routed, this, fitted.judge, step, heard, shard)
+        labels = filter_pool(
+            self.on_pool, self.routed, this.earlier, this.folder, this.key, fitted.judge, step, heard, shard
+        )
         statistics = {
             "confidence_floor": floor,
             "consensus_dev_wer": fitted.report["consensus_wer"],
@@ -106,14 +108,16 @@ class TeacherLabels:
 def filter_pool(
     panel: Panel,
     routed: Path,
-    this: Round,
+    earlier_rounds: Sequence[Path],
+    out: Path,
+    key: str,
     judge: Judge,
     step: EStep,
     heard: Callable[[list[Case]], list[Case]],
     shard: Shard | None,
 ) -> Labels | None:
     """The E-step over the pool, with one part in memory at a time. `heard` adds the student's lists."""
-    pool, history = panel.partition, History(panel.partition, routed, this.earlier)
+    pool, history = panel.partition, History(panel.partition, routed, earlier_rounds)
 
     def drafts(number: int, part: Dataset) -> Iterator[Record]:
         outcomes, earlier = history.part(number)
@@ -122,8 +126,8 @@ def filter_pool(
         for utterance, outcome in zip(part, outcomes, strict=True):
             yield step.draft(None if outcome == DISCARD else next(verdicts), outcome, earlier.get(utterance.id))
 
-    records_in_parts(pool, this.folder / ESTEP, lambda *_: [this.key], drafts, shard, "E-step on")
-    return None if shard else settle(lambda: gathered(pool, this.folder / ESTEP), step.settings)
+    records_in_parts(pool, out / ESTEP, lambda *_: [key], drafts, shard, "E-step on")
+    return None if shard else settle(lambda: gathered(pool, out / ESTEP), step.settings)
 
 
 class BaselineLabels:

@@ -68,8 +68,8 @@ def as_record(marked: Marked) -> dict[str, list[int]]:
 
 
 def from_record(text: str, record: dict[str, list[int]]) -> Marked:
-    kinds = {number: kind for kind in Kind for number in record.get(kind.name.lower(), ())}
-    return [(word, kinds.get(number, Kind.MATRIX)) for number, word in enumerate(text.split())]
+    embedded, mixed = record.get("embedded", ()), record.get("mixed", ())
+    return [(word, Kind(2 if n in mixed else n in embedded)) for n, word in enumerate(text.split())]
 
 
 def tag_terms(text: str, terms: Iterable[str]) -> str:

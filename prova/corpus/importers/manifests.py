@@ -28,6 +28,22 @@ def read_manifests(source: Path) -> list[Item]:
 
 
 def _read(path: Path, split: str) -> list[Item]:
+    try:
+        return _items(path, split)
+    except (
+        TypeError,
+        AttributeError,
+        ValueError,
+        KeyError,
+        IndexError,
+        OverflowError,
+    ) as error:  # Lhotse checks no types
+        raise InputError(
+            f"{path}: a field holds the wrong kind of value ({first_line(error)}); check the manifest"
+        ) from None
+
+
+def _items(path: Path, split: str) -> list[Item]:
     items: dict[tuple[str, str, int], Item] = {}
     match = NAME.fullmatch(path.name)
     for where, recording, offset, segment in (_recordings if match and match[1] == "recordings" else _cuts)(path):
@@ -45,13 +61,13 @@ def _read(path: Path, split: str) -> list[Item]:
             as_id(segment.id),
             as_id(recording.id),
             source.source if source.type == "command" else locate(source.source, Path(), path.parent),
-            segment.text,
+            None if segment.text is None else str.strip(segment.text),
             as_id(str(segment.speaker or "")),
             start,
             start + segment.duration,
             tuple(map(source.channels.index, channels)),
             split,
-            segment.to_dict().get("custom", {}),
+            dict(segment.to_dict().get("custom") or {}),
         )
     return list(items.values())
 

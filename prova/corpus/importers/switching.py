@@ -81,7 +81,7 @@ def read_cs_fleurs(source: Path, profile: Profile) -> list[Item]:
         if not own:
             known = ", ".join(sorted({str(item.custom.get("language")).partition("-")[0] for item in listed}))
             raise InputError(f"{source / folder} has no '{profile.code}'; pass --language with one of: {known}")
-        items += [replace(item, split=split, recording=as_id(f"{split}-{item.recording}")) for item in own]
+        items += [replace(i, id=f"{split}-{i.id}", split=split, recording=f"{split}-{i.recording}") for i in own]
     spoken = {item.id: profile.normalise(item.text or "").replace(" ", "") for item in items}
     tested = {spoken[item.id] for item in items if item.split == "test"}
     held_out = set(sorted({spoken[item.id] for item in items} - tested)[::DEV_SHARE])

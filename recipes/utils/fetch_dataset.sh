@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Usage: fetch_dataset.sh DIR NAME [PATTERN...]. Prints DIR, or if that is empty the path of the Hugging Face
+# dataset's files under downloads/.
+set -euo pipefail
+if [[ -n $1 ]]; then exec echo "$1"; fi
+copy=$PWD/downloads/$(basename "$2")
+patterns=("${@:3}")
+hf download "$2" --repo-type dataset --local-dir "$copy" "${patterns[@]/#/--include=}" >&2 || {
+  echo "could not download $2; get a copy and pass it with --corpus" >&2
+  exit 1
+}
+echo "$copy"
