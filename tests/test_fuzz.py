@@ -167,7 +167,7 @@ READERS = {kind: importer(kind) for kind in KINDS.split()} | {
     "lattices": lambda path: list(Lattices(path)),
     "model": lambda path: Model.open(path).fingerprint,
     "calibration": Calibration.load,
-    "launch": lambda path: sbatch_options(Launch.parse((path / "line").read_text(errors="replace").split(" "))),
+    "launch": lambda path: sbatch_options(Launch.parse((path / "line").read_text(errors="replace").split())),
     "reply": lambda path: suggestions((path / "text").read_text(errors="replace"), "a", Profile().normalise, 5),
 }
 

@@ -114,12 +114,11 @@ def contents(folder: str) -> dict[str, str]:
 
 
 def disturb(folder: str, kills: int, draw: random.Random, counts: Counter[str]) -> None:
-    command = STAGES[folder]
+    command, spared = STAGES[folder], set[str]()
 
     def finish(after: str) -> None:
         status, said = run(command)
-        if status or (found := contents(folder)) != expected:
-            wrong = said if status else sorted({name for name, _ in found.items() ^ expected.items()})
+        if wrong := said if status else {name for name, _ in contents(folder).items() ^ expected.items()} - spared:
             sys.exit(f"prova {command}, after {after}: {wrong}")
 
     started = time.perf_counter()
@@ -150,6 +149,8 @@ def disturb(folder: str, kills: int, draw: random.Random, counts: Counter[str]) 
 
     victim = draw.choice([file for file in sorted(Path(folder).rglob("*")) if file.is_file() and file.stat().st_size])
     os.truncate(victim, draw.randrange(victim.stat().st_size))
+    if {"rounds", "parts"} & {*victim.parts}:  # the work behind a finished result is mended only when it is needed
+        spared.add(str(victim))
     counts["truncations"] += 1
     finish(f"{victim} was cut short")
 

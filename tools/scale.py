@@ -131,7 +131,7 @@ def measure(work: Path, count: int) -> Iterator[str]:
         if folder:
             size = sum(file.stat().st_size for file in (work / folder).rglob("*") if file.is_file())
             name = {"pool": "prep", "round": "E-step's filtering"}.get(folder, folder)
-            yield f"| {name} | {count:,} | {run.seconds:.0f} | {run.megabytes:.0f} | {size / 1e6:.0f} |"
+            yield f"| {name} | {count:,} | {run.processor_seconds:.0f} | {run.megabytes:.0f} | {size / 1e6:.0f} |"
 
 
 def main(first: str, *rest: str) -> None:
@@ -139,7 +139,7 @@ def main(first: str, *rest: str) -> None:
         return generate(Path(rest[0]), rest[1])
     if first == "estep":
         return estep(Path(rest[0]))
-    print("| stage | utterances | seconds | peak MB | MB written |\n|---|---|---|---|---|")
+    print("| stage | utterances | processor seconds | peak MB | MB written |\n|---|---|---|---|---|")
     for count in rest:
         for row in measure(work := Path(first).absolute() / count, int(count)):
             print(row, flush=True)

@@ -14,6 +14,7 @@ PROVA = (sys.executable, "-m", "prova")
 @dataclass(frozen=True)
 class Run:
     seconds: float
+    processor_seconds: float
     megabytes: float  # at its peak
     output: str
 
@@ -30,4 +31,4 @@ def timed(command: Sequence[object], environment: Mapping[str, str] | None = Non
         err.seek(0)
         if status:
             sys.exit(f"{' '.join(map(str, command))} failed:\n{err.read()}")
-        return Run(seconds, usage.ru_maxrss / 1024, out.read())
+        return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, out.read())

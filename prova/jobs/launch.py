@@ -63,7 +63,7 @@ class Launch:
                 elif name in FOR_SCHEDULERS:
                     scheduling.append((name, rest[1]))
                 else:
-                    raise InputError(f"cannot use '{rest[0]} {rest[1]}'; see prova launch --help")
+                    raise InputError(f"cannot use {' '.join(rest[:2])!r}; see prova launch --help")
                 rest = rest[2:]
             else:
                 break

@@ -5,14 +5,14 @@ import shutil
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import kenlm
 
 from prova.errors import InputError, first_line
 from prova.jobs.atomic import write_json
 from prova.jobs.steps import file_digest
-from prova.lm.tokens import Tokeniser
+from prova.lm.tokens import Tokeniser, Unit
 from prova.settings import FORMAT, read_record
 
 LN10 = math.log(10)
@@ -27,6 +27,8 @@ class LanguageModel:
             {"format": FORMAT, "unit": "word"} if path.is_file() else read_record(path / "lm.json", "prova lm")
         )
         self.file = path if path.is_file() else path / Path(str(self.record.get("file", "lm.arpa"))).name
+        if self.record.get("unit") not in get_args(Unit):
+            raise InputError(f"{path / 'lm.json'} is damaged; make it again with prova lm")
         self.unit = self.record["unit"]
         for file in (self.file, *([path / "subwords.model"] if self.unit == "subword" else [])):
             if not file.is_file():

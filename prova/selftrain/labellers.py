@@ -69,7 +69,7 @@ class TeacherLabels:
     def label(self, this: Round, shard: Shard | None = None) -> Labels | None:
         student, on_dev = this.student, self.on_dev
         if joins := student.fingerprint not in on_dev.teachers:
-            teach(student, self.dev, this.folder / "dev")
+            teach(student, on_dev.partition, this.folder / "dev")
             on_dev = Panel(self.dev, [*on_dev.folders, this.folder / "dev"])
         cases, teachers = on_dev.cases(), len(self.on_dev.teachers)
         committee = Committee.tuned(student, self.rescorers, cases)
