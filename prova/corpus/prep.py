@@ -24,7 +24,7 @@ from prova.jobs.atomic import write_lines
 from prova.jobs.progress import say
 from prova.jobs.steps import Step, modified
 from prova.text.profile import Profile, load_profile
-from prova.text.tags import OPENING, as_record, untagged
+from prova.text.tags import OPENING, TAGGED, as_record, untagged
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def prepare(
         if damaged:
             write_lines(stage / "skipped.txt", damaged.values())
             say(f"skipped {len(damaged)} damaged recordings of the pool, which {out / 'skipped.txt'} lists")
-        for table in [stage / split / name for split in writers for name in ("text", "utt2spk")]:
+        for table in [stage / split / name for split in writers for name in ("text", "utt2spk", TAGGED)]:
             if table.is_file() and step.foreign(name := str(table.relative_to(stage)), table):
                 table.unlink()
                 say(f"{out / name} is not prova's, so it stays as it is; score against it with --language")

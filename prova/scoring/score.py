@@ -14,7 +14,7 @@ from prova.scoring.errors import ErrorCounts, Pair, align, count_edits, total_ed
 from prova.scoring.interest import Interest, interest_errors
 from prova.text.files import read_table
 from prova.text.letters import without_marks
-from prova.text.tags import OPENING, TAGGED, UNSPACED, mixed_tokens, untagged
+from prova.text.tags import OPENING, TAG, TAGGED, UNSPACED, mixed_tokens, untagged
 
 nfc = partial(unicodedata.normalize, "NFC")
 Mode = Literal["strict", "all", "present"]
@@ -151,7 +151,10 @@ def score_files(
     """
     if utt2spk is None and (ref / "utt2spk").is_file():
         utt2spk = ref / "utt2spk"
-    ref = ref / TAGGED if (ref / TAGGED).is_file() else ref
+    if (ref / TAGGED).is_file():
+        if {key: TAG.sub(r"\1", text) for key, text in read_table(ref / TAGGED).items()} != read_table(ref / "text"):
+            raise InputError(f"{ref / 'text'} and {ref / TAGGED} have different words; name the file to score against")
+        ref /= TAGGED
     ref, hyp = (path / "text" if path.is_dir() else path for path in (ref, hyp))
     references, hypotheses = read_table(ref), read_table(hyp)
     missing, extra = sorted(references.keys() - hypotheses.keys()), sorted(hypotheses.keys() - references.keys())
