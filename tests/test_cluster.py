@@ -160,7 +160,11 @@ def test_a_few_damaged_recordings_are_skipped_in_a_pool_but_never_in_a_test_set(
     files[2].unlink()
     prova("teach", tiny["wav2vec2"], tmp_path / "pool", tmp_path / "lattices", "--beam", 1)
     lattices = Lattices(tmp_path / "lattices")
-    assert list(lattices.skipped) == ["001", "002"] and [bool(one.hypotheses[0].score) for _, one in lattices][:3] == [False, False, True]
+    assert list(lattices.skipped) == ["001", "002"] and [bool(one.hypotheses[0].score) for _, one in lattices][:3] == [
+        False,
+        False,
+        True,
+    ]
     assert "001.wav" in prova.refuses("decode", tiny["wav2vec2"], tmp_path / "pool", tmp_path / "decoded")
     write(files[3], "no audio")
     assert "over 1%" in prova.refuses("teach", tiny["wav2vec2"], tmp_path / "pool", tmp_path / "lattices", "--beam", 1)

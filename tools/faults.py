@@ -56,7 +56,6 @@ STAGES = {  # by the folder that each writes
     "decoded": "decode final data/dev decoded --subtitles",
     "scored": "score data/dev decoded --out scored",
 }
-KILLED = -signal.SIGKILL
 
 
 def run(command: str, disturb: Callable[[], object] = int) -> tuple[int, str]:
@@ -88,7 +87,12 @@ def kill_after(seconds: float) -> None:
 
 def kill_at_rename(count: int) -> None:
     renames = itertools.count()
-    sys.addaudithook(lambda event, _: event == "os.rename" and next(renames) == count and os.kill(os.getpid(), -KILLED))
+
+    def watch(event: str, _: object) -> None:
+        if event == "os.rename" and next(renames) == count:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    sys.addaudithook(watch)
 
 
 def leave_room(size: int) -> None:
@@ -106,7 +110,7 @@ def contents(folder: str) -> dict[str, str]:
         return {str(file): hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
     from safetensors import SafetensorError, deserialize
 
-    tensors = {}
+    tensors: dict[str, str] = {}
     for file in files:
         with suppress(SafetensorError):
             tensors |= {key: hashlib.sha256(one["data"]).hexdigest() for key, one in deserialize(file.read_bytes())}

@@ -13,14 +13,17 @@ fi &
 k2=$!
 
 tools/setup.sh test
-if [[ ! -x $ref/lmplz ]]; then
+name=lmplz build=None
+if [[ ${1:-} == --fast ]]; then name=lmplz-fast build=Release; fi # slow to compile, so only for the benchmark
+if [[ ! -x $ref/$name ]]; then
   work=$(mktemp -d)
   trap 'rm -rf "$work"' EXIT
   .venv/bin/python -m pip download --quiet --no-deps --no-binary kenlm --dest "$work" kenlm
   tar -xzf "$work"/kenlm-*.tar.gz -C "$work" --strip-components 1
-  cmake -S "$work" -B "$work/build" -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-w -DNDEBUG" >/dev/null
+  cmake -S "$work" -B "$work/build" -DCMAKE_BUILD_TYPE="$build" -DCMAKE_CXX_FLAGS="-w -DNDEBUG" >/dev/null
   cmake --build "$work/build" --parallel 2 --target lmplz build_binary >/dev/null
-  cp "$work"/build/bin/{build_binary,lmplz} "$ref/"
+  cp "$work/build/bin/build_binary" "$ref/"
+  cp "$work/build/bin/lmplz" "$ref/$name"
 fi
 
 wait "$k2"

@@ -44,6 +44,7 @@ PartitionName=urgent Nodes=localhost PriorityTier=2 PreemptMode=OFF
 EOF
 
 daemons=()
+# shellcheck disable=SC2329 # the trap calls it
 stop() {
   scancel --user "$(id -un)" || true
   for _ in {1..50}; do [[ -n $(squeue --noheader) ]] && sleep 0.2; done

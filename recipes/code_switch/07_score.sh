@@ -16,4 +16,4 @@ if ((${#texts[@]})); then
   $train_cmd exp/log/tag.log prova tag data/test exp/identifier --matrix data/train "${texts[@]/#/--embedded=}"
 fi
 prova recipe results . RESULTS.md --config "$conf"
-grep '^`exp/final`' RESULTS.md
+grep '^.exp/final' RESULTS.md

@@ -6,9 +6,7 @@
 transcribed data
 options=("${train[@]/#/--train=}" --dev data/dev --config "$conf")
 if [[ -f data/pool_truth/text ]]; then options+=(--truth data/pool_truth); fi
-shopt -s nullglob
-for file in data/exempt/text/*; do options+=(--exempt "$file"); done
-job=(prova em exp/seed exp/route exp/final "${options[@]}")
+job=(prova em exp/seed exp/route exp/final "${options[@]}" "${exempt[@]}")
 
 parts=50 # for each job of an E-step, since each must first fit the judge on dev
 if (($(prova recipe jobs data/pool "$nj" --each "$parts") > 1)); then

@@ -41,5 +41,5 @@ if [[ $changes != *em.labels=own* ]]; then
 fi
 for change in $changes; do settings+=(--set "$change"); done
 if [[ -f data/pool_truth/text ]]; then settings+=(--truth data/pool_truth); fi
-prova em "$(start_of "${panel%%,*}")" "$pool" "$home/$name" "${train[@]/#/--train=}" "${settings[@]}"
+prova em "$(start_of "${panel%%,*}")" "$pool" "$home/$name" "${train[@]/#/--train=}" "${settings[@]}" "${exempt[@]}"
 decode "$home/$name"

@@ -24,6 +24,12 @@ transcribed() {
   if [[ -f $1/reviewed/cuts.jsonl.gz ]]; then train+=("$1/reviewed"); fi
 }
 
+# The options that name the text whose words C4 lets through.
+exempt=()
+for _file in data/exempt/text/*; do
+  if [[ -f $_file ]]; then exempt+=(--exempt "$_file"); fi
+done
+
 # shared CMD DATA PARTS LOG COMMAND...: run the command's shards, if DATA has that many parts for each of several jobs.
 # The command itself should follow, to gather them.
 shared() {
@@ -34,9 +40,9 @@ shared() {
 
 # decode_set SYSTEM SET
 decode_set() {
-  local job=("exp/log/decode.$1.$2.log" prova decode "exp/$1" "data/$2" "exp/$1/decode/$2")
-  shared "$decode_cmd" "data/$2" 2 "${job[@]}"
-  $decode_cmd "${job[@]}"
+  local call=("exp/log/decode.$1.$2.log" prova decode "exp/$1" "data/$2" "exp/$1/decode/$2")
+  shared "$decode_cmd" "data/$2" 2 "${call[@]}"
+  $decode_cmd "${call[@]}"
 }
 
 # The seed is one of the teachers.

@@ -36,7 +36,9 @@ def read_yoruba(source: Path) -> list[Item]:
 
 def _numbered(listing: Path, charset: Path) -> Iterator[Prompt]:
     try:
-        letters = {str(number): str(letter) for letter, number in ast.literal_eval("\n".join(read_lines(charset))).items()}
+        letters = {
+            str(number): str(letter) for letter, number in ast.literal_eval("\n".join(read_lines(charset))).items()
+        }
     except (ValueError, SyntaxError, AttributeError):
         raise InputError(f"{charset} should map each letter to its number; restore the makers' file") from None
     for number, line in enumerate(read_lines(listing), 1):
