@@ -28,11 +28,13 @@ def read_killkan(source: Path, splits: Path) -> list[Item]:
         raise InputError(f"{source} has no {TREEBANK}; name a copy of github.com/ctaguchi/killkan")
     if not splits.is_file():
         raise InputError(f"{splits} does not exist; pass --splits egs/killkan/conf/splits.tsv, or your own list")
-    chapters = {
-        row["chapter"]: row["split"].lower() for _, row in read_rows(splits, CHAPTER_COLUMNS, ["chapter", "split"])
-    }
-    items = []
-    for where, name, words in _sentences(source / TREEBANK):
+    sentences, chapters, items = list(_sentences(source / TREEBANK)), {}, []
+    known = {name.partition("_")[0] for _, name, _ in sentences}
+    for where, row in read_rows(splits, CHAPTER_COLUMNS, list(CHAPTER_COLUMNS)):
+        if row["chapter"] not in known or not row["split"]:
+            raise InputError(f"{where}: give the number of a chapter of {source / TREEBANK}, and its split")
+        chapters[row["chapter"]] = row["split"].lower()
+    for where, name, words in sentences:
         if not (match := re.fullmatch(r"(\d+)_(\d+)", name)):
             raise InputError(f"{where}: the sentence needs a line such as '# sent_id = 1_0'; restore the makers' file")
         chapter, number = match[1], int(match[2]) + 1
