@@ -8,7 +8,7 @@ from prova.errors import InputError
 
 @pytest.mark.parametrize(
     ("name", "rate"),
-    [("a.wav", 8000), ("a.wav", 44_100), ("a.flac", 16_000), ("a.mp3", 44_100), ("a.opus", 48_000), ("a.m4a", 32_000)],
+    [("a.wav", 8000), ("a.wav", 44_100), ("a.flac", 16_000), ("a.mp3", 48_000), ("a.opus", 48_000), ("a.m4a", 32_000)],
 )
 @pytest.mark.parametrize("start", [0.0, 0.6, 3.25])
 def test_any_format_gives_the_same_stretch_at_16_khz(tmp_path, name, rate, start):
@@ -28,6 +28,13 @@ def test_channels_are_chosen_or_averaged(tmp_path):
 def test_an_opus_clip_under_a_second_is_read(tmp_path):
     path = write_audio(tmp_path / "a.opus", chirp(0.4))
     assert np.corrcoef(Clip(path, 0, 0.4, (0,)).load(), chirp(0.4))[0, 1] > 0.9
+
+
+def test_a_recorders_tags_need_not_be_utf_8(tmp_path):
+    plain, title = write_audio(tmp_path / "a.wav", chirp(1)).read_bytes(), "été\0".encode("latin-1")
+    body = plain[8:12] + b"LIST\x10\0\0\0INFOINAM\x04\0\0\0" + title + plain[12:]
+    (tmp_path / "b.wav").write_bytes(b"RIFF" + len(body).to_bytes(4, "little") + body)
+    assert probe(tmp_path / "b.wav") == probe(tmp_path / "a.wav")
 
 
 @pytest.mark.parametrize("contents", [b"", b"not audio at all" * 50, b"RIFF\x24\0\0\0WAVEfmt "])

@@ -157,9 +157,7 @@ def _opened(path: Path) -> Iterator["av.container.InputContainer"]:
     _require_file(path)
     try:
         # A playlist posing as audio must not make FFmpeg open a URL.
-        with av.open(
-            str(path.absolute()), "r", options={"protocol_whitelist": "file"}, metadata_errors="ignore"
-        ) as container:
+        with av.open(str(path.absolute()), "r", options={"protocol_whitelist": "file"}) as container:
             if not container.streams.audio:
                 raise AudioError(f"{path} has no audio stream; replace the file or leave it out")
             yield container
