@@ -10,6 +10,7 @@ from support import ROOT, write
 
 from prova.config import load_config
 from prova.recipe.ablations import ablation_runs
+from prova.recipe.tables import put_section
 
 
 def run(*command, **options):
@@ -62,6 +63,13 @@ def test_each_ablation_changes_what_it_names():
         "own",
         ("seed-2",),
     )
+
+
+def test_a_section_is_renewed_in_its_place_and_the_rest_is_kept(tmp_path):
+    page = write(tmp_path / "RESULTS.md", "# Results", "", "## A", "", "old", "", "## B", "", "kept")
+    put_section(page, ["## A", "", "new", ""])
+    put_section(page, ["## C", "", "last", ""])
+    assert page.read_text() == "# Results\n\n## A\n\nnew\n\n## B\n\nkept\n\n## C\n\nlast\n"
 
 
 def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):

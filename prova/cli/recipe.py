@@ -58,13 +58,18 @@ def best(config: Path, recipe: Recipe, choice: Literal["final", "one_model"]) ->
 
 
 @app.command()
-def sample(config: Path, pool: Path, out: Path) -> None:
-    """Write the fixed sample of the pool that the ablations use."""
+def sample(
+    config: Path,
+    pool: Path,
+    out: Path,
+    minutes: Annotated[float | None, typer.Option(min=0, help="By default, those of the ablations.")] = None,
+) -> None:
+    """Write a fixed sample of the pool."""
     from prova.config import AblationSettings, load_config
     from prova.corpus.data import Dataset
     from prova.corpus.splits import subset
 
-    subset(Dataset.load(pool), out, (load_config(config).ablate or AblationSettings()).minutes)
+    subset(Dataset.load(pool), out, minutes or (load_config(config).ablate or AblationSettings()).minutes)
 
 
 @app.command()
@@ -91,3 +96,19 @@ def results(recipe: Recipe, out: Path, config: ConfigFile = None) -> None:
         write_switch_results(recipe, out, settings.switching)
     else:
         write_results(recipe, out, settings)
+
+
+@app.command()
+def section(recipe: Recipe, out: Path, which: Literal["prior", "latents"], config: ConfigFile = None) -> None:
+    """Add one experiment's section to the results, or renew it."""
+    from prova.config import load_config
+    from prova.recipe.latent_results import latent_section
+    from prova.recipe.prior_results import prior_section
+    from prova.recipe.tables import put_section
+
+    if which == "latents":
+        put_section(out, latent_section(recipe))
+    elif prior := load_config(config).prior:
+        put_section(out, prior_section(recipe, prior))
+    else:
+        raise InputError("the config has no `prior` section; name the recipe's with --config")

@@ -5,7 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from prova.corpus.data import CUTS, Dataset, read_json_lines
-from prova.recipe.tables import error_table
+from prova.errors import InputError
+from prova.recipe.tables import error_table, heading
 from prova.recognition.model import Model
 from prova.recognition.posteriors import bound_line
 from prova.scoring.labels import Detection, aligned_labels
@@ -27,13 +28,12 @@ def switch_detection(data: Dataset, decoded: Path) -> Detection:
 
 def latent_section(recipe: Path) -> Iterator[str]:
     folders = {name: recipe / "exp" / name / "decode" / "test" for name in SYSTEMS}
-    if not (folders["latents"] / "latents.jsonl").is_file():
-        return
     home = Path("data/varieties/test" if (recipe / "data" / "varieties" / "test" / CUTS).is_file() else "data/test")
     test, settings = replace(Dataset.load(recipe / home), path=home), Model.open(recipe / "exp" / "latents").latents
-    assert settings
+    if not settings:
+        raise InputError(f"{recipe / 'exp' / 'latents'} had no labels to learn from; remove the config's `latents`")
     scores = {name: score_files(recipe / home, folder) for name, folder in folders.items()}
-    yield from ("## Latents", "", *error_table("test", scores, SYSTEMS, "no_latents"))
+    yield from (*heading("## Latents"), *error_table("test", scores, SYSTEMS, "no_latents"))
     posteriors = {record["id"]: record for record in read_json_lines(folders["latents"] / "latents.jsonl")}
     yield f"Over test, {bound_line(posteriors.values())}."
     fields = []

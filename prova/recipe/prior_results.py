@@ -5,7 +5,7 @@ from pathlib import Path
 
 from prova.config import PriorRecipe
 from prova.corpus.data import Dataset
-from prova.recipe.tables import difference, with_interval
+from prova.recipe.tables import difference, heading, with_interval
 from prova.recognition.model import Model
 from prova.scoring.score import score_files
 from prova.scoring.statistics import compare
@@ -14,12 +14,9 @@ from prova.text.markdown import table
 TEXTS = {"transcripts": "the training transcripts alone", "all": "all its text"}
 
 
-def prior_section(recipe: Path, settings: PriorRecipe | None) -> Iterator[str]:
-    exp = recipe / "exp"
-    if not settings or not all((exp / name / "decode" / "test" / "text").is_file() for name in settings.systems):
-        return
-    sentences = Dataset.load(recipe / "data" / "test").texts
-    yield from ("## The typological prior", "")
+def prior_section(recipe: Path, settings: PriorRecipe) -> Iterator[str]:
+    exp, sentences = recipe / "exp", Dataset.load(recipe / "data" / "test").texts
+    yield from heading("## The typological prior")
     yield "Every row has the seed's acoustic weights and the language's own character and subword LMs, tuned alike."
     yield "Perplexity is per word on test: the prior's, or with no relatives the subword LM's."
     yield from ("Alpha is the sum of the weights on the language's own LMs, and beta is the prior's.", "")

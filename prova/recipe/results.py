@@ -9,8 +9,6 @@ from prova.corpus.data import Dataset
 from prova.jobs.atomic import staged_file, write_lines
 from prova.recipe.ablation_results import SETS, ablation_sections
 from prova.recipe.confidences import judged_words
-from prova.recipe.latent_results import latent_section
-from prova.recipe.prior_results import prior_section
 from prova.recipe.tables import difference, error_table, heading, p_value
 from prova.scoring.confidence import ece, nce
 from prova.scoring.score import Score, score_files
@@ -34,12 +32,7 @@ def write_results(recipe: Path, out: Path, config: Config) -> None:
     scores = {s: {name: score_files(recipe / "data" / s, exp / name / "decode" / s) for name in names} for s in SETS}
     lines = heading()
     sections = (_systems(recipe, scores), _confidences(recipe, names), _teachers(exp), _rounds(exp))
-    for section in (
-        *sections,
-        ablation_sections(recipe, config),
-        prior_section(recipe, config.prior),
-        latent_section(recipe),
-    ):
+    for section in (*sections, ablation_sections(recipe, config)):
         lines += section
     write_lines(out, lines[:-1])
     with staged_file(out.with_name("rounds.png")) as staged:

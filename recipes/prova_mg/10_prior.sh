@@ -12,4 +12,4 @@ fi
 job=(bash "$(dirname "$0")/prior.sh" --conf "$conf" --job JOB)
 $train_cmd JOB=1:2 exp/log/prior.own.JOB.log "${job[@]}" --part own
 $decode_cmd --max-jobs-run "$nj" JOB=1:"$systems" exp/log/prior.JOB.log "${job[@]}" --part system
-prova recipe results . RESULTS.md --config "$conf"
+prova recipe section . RESULTS.md prior --config "$conf"

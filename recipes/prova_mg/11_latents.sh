@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # If the config has a `latents` section, train a model with them and one without, and add both to RESULTS.md.
-# They learn from data/varieties if there is one, and otherwise from the transcripts and the trusted pseudo-labels.
+# They learn from data/varieties if there is one, and otherwise from the transcripts and from what the seed is sure of in
+# half an hour of the pool, which brings in the speakers that were never transcribed.
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
@@ -13,7 +14,14 @@ if [[ -d data/varieties ]]; then
 else
   data=data
   transcribed data
-  train+=(exp/route/train_high_confidence)
+  home=exp/latents_pool
+  prova recipe sample "$conf" data/pool "$home/sample" --minutes 30
+  for set in data/dev "$home/sample"; do
+    $cuda_cmd "exp/log/latents.teach.${set##*/}.log" prova teach exp/seed "$set" "$home/lattices/${set##*/}"
+  done
+  $train_cmd exp/log/latents.calibrate.log prova calibrate data/dev "$home/lattices/dev" "$home/calibrate" --config "$conf"
+  $train_cmd exp/log/latents.route.log prova route "$home/calibrate" "$home/sample" "$home/lattices/sample" "$home/route"
+  train+=("$home/route/train_high_confidence")
   lm_options
 fi
 for name in "${systems[@]}"; do
@@ -21,4 +29,4 @@ for name in "${systems[@]}"; do
     prova train "${train[@]}" "exp/$name" --dev "$data/dev" "${lms[@]}" --config "$conf" --system "$name"
   $decode_cmd "exp/log/decode.$name.log" prova decode "exp/$name" "$data/test" "exp/$name/decode/test"
 done
-prova recipe results . RESULTS.md --config "$conf"
+prova recipe section . RESULTS.md latents

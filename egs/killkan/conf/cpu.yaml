@@ -19,10 +19,10 @@ near_miss:
   llm: {model: HuggingFaceTB/SmolLM2-135M-Instruct, reply_tokens: 28}
 
 switching:
-  train: {steps: 300, lora_lr: 1.0e-4}
-  # A CTC head on frozen w2v-BERT, with the switch labeller.
+  train: {steps: 200, lora_lr: 1.0e-4}
+  # A CTC head on the frozen encoder of whisper-small, with the switch labeller.
   ctc:
-    model: {backbone: facebook/w2v-bert-2.0, objective: ctc, language: null, padded: null, cut: null, latents: {}}
+    model: {backbone: openai/whisper-small, objective: ctc, language: null, padded: null, cut: null, latents: {}}
     train: {epochs: 12, speeds: [1.0], time_mask: 0.3, channel_mask: 0.5}
     search: {beam: 128}
   ctc_train: {steps: 600, head_lr: 5.0e-4}
