@@ -65,6 +65,7 @@ def run(command: str, disturb: Callable[[], object] = int) -> tuple[int, str]:
         try:
             os.dup2(writing, 1)
             os.dup2(writing, 2)
+            sys.stdout = sys.stderr = os.fdopen(writing, "w", buffering=1)
             sys.argv = ["prova", *command.split()]
             disturb()
             prova.cli.main()
@@ -155,6 +156,9 @@ def disturb(folder: str, kills: int, draw: random.Random, counts: Counter[str]) 
     os.truncate(victim, draw.randrange(victim.stat().st_size))
     if {"rounds", "parts"} & {*victim.parts}:  # the work behind a finished result is mended only when it is needed
         spared.add(str(victim))
+    if "subtitles" in victim.parts:  # it looks edited, so it is kept, and the whole one is written beside it
+        run(command)
+        victim.with_stem(f"{victim.stem}.new1").replace(victim)
     counts["truncations"] += 1
     finish(f"{victim} was cut short")
 
