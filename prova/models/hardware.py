@@ -31,6 +31,11 @@ def precision() -> str:
     return "bf16" if native else "fp32"
 
 
+def int8() -> bool:
+    """Whether stock models run in int8. A CPU with bf16 instructions has those for int8 too."""
+    return device().type == "cpu" and precision() == "bf16" and not os.environ.get("PROVA_PRECISION")
+
+
 def dtype() -> torch.dtype:
     return PRECISIONS[precision()]
 

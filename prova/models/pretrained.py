@@ -10,6 +10,7 @@ from prova.errors import InputError
 from prova.models import hardware
 from prova.models.backbones import SHORTEST_SAMPLES
 from prova.models.checkpoint import Checkpoint
+from prova.models.quick import quicken
 from prova.text.profile import UNDETERMINED, Profile
 from prova.text.units import BLANK, Units
 
@@ -40,6 +41,8 @@ class PretrainedCtc:
             tokenizer.set_target_lang(chosen)
             options = {"target_lang": chosen, "ignore_mismatched_sizes": True}
         self.model = checkpoint.load(AutoModelForCTC, dtype=hardware.dtype(), **options).to(hardware.device()).eval()
+        if hardware.int8() and checkpoint.model_type == "wav2vec2":
+            quicken(self.model)
 
         config = self.model.config
         silent = {getattr(config, "blank_token_id", config.pad_token_id), *tokenizer.all_special_ids}

@@ -5,7 +5,7 @@ of an utterance attend to one copy of its audio, of any length.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +14,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from prova.models import hardware
 from prova.models.checkpoint import Checkpoint
 
 ENGLISH_ONLY_VOCABULARY = 51_864
@@ -110,8 +109,9 @@ class WhisperDecoder(nn.Module):
         self.layers: Any = model.decoder.layers
         self.norm = model.decoder.layer_norm
         self.heads: int = checkpoint.config["decoder_attention_heads"]
-        self.output: Tensor
-        self.register_buffer("output", self.embed.weight.detach().to(hardware.dtype()), persistent=False)
+        self.output = nn.Linear(*self.embed.weight.shape[::-1], bias=False, device="meta")
+        self.output.weight = nn.Parameter(self.embed.weight.detach(), requires_grad=False)
+        self.attend: Callable[..., Tensor] = F.scaled_dot_product_attention  # to the audio
 
     def _split(self, hidden: Tensor) -> Tensor:
         return hidden.unflatten(-1, (self.heads, -1)).transpose(1, 2)
@@ -150,7 +150,7 @@ class WhisperDecoder(nn.Module):
             query = self._split(query.reshape(len(memory.valid), -1, query.shape[-1]))
             if queries is not None:
                 queries.append(query)
-            attended = F.scaled_dot_product_attention(query, *memory.audio[number], attn_mask=mask)
+            attended = self.attend(query, *memory.audio[number], attn_mask=mask)
             hidden = hidden + layer.encoder_attn.out_proj(attended.transpose(1, 2).reshape(hidden.shape))
 
             hidden = hidden + layer.fc2(layer.activation_fn(layer.fc1(layer.final_layer_norm(hidden))))
@@ -158,12 +158,12 @@ class WhisperDecoder(nn.Module):
         return output
 
     def log_probabilities(self, hidden: Tensor) -> Tensor:
-        return F.log_softmax(F.linear(hidden, self.output), dim=-1, dtype=torch.float32)
+        return F.log_softmax(self.output(hidden), dim=-1, dtype=torch.float32)
 
     def force(self, memory: Memory, prompt: Sequence[int], groups: Sequence[Sequence[Sequence[int]]]) -> Forced:
         """Score each utterance's group of token rows. They go through as a tree, so a shared start is run once."""
         trees = [_Tree(prompt, rows) for rows in groups]
-        width, device = max(len(tree.tokens) for tree in trees), self.output.device
+        width, device = max(len(tree.tokens) for tree in trees), memory.valid.device
         tokens = torch.tensor([tree.tokens + [0] * (width - len(tree.tokens)) for tree in trees], device=device)
         follows = torch.from_numpy(np.stack([tree.follows(width) for tree in trees])).to(device)
         nodes = [width * n + node for n, tree in enumerate(trees) for path in tree.paths for node in path]

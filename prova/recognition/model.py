@@ -20,9 +20,11 @@ from prova.lm.fusion import Fusion
 from prova.lm.identifier import Identifier
 from prova.lm.query import LanguageModel
 from prova.lm.varieties import Varieties
+from prova.models import hardware
 from prova.models.checkpoint import find_checkpoint, licence_of
 from prova.models.network import Network
 from prova.models.pretrained import PretrainedCtc
+from prova.models.quick import quicken
 from prova.models.settings import LatentSettings, ModelSettings
 from prova.models.tone import ToneStatistics
 from prova.recognition.model_card import model_card
@@ -226,6 +228,9 @@ def _stock_recogniser(stock: Stock, profile: Profile, fusion: Fusion) -> Recogni
             f"{stock.name} has no language '{stock.languages[0]}'; "
             f"pass --language with a related one of Whisper's codes, or {UNDETERMINED} to let it guess"
         )
+    if hardware.int8():
+        quicken(network)
+        quicken(network.frozen.backbone.model)
     return WhisperRecogniser(network, profile, fusion, stock=True)
 
 
