@@ -10,7 +10,7 @@ from support import sctk, write
 
 from prova.scoring.confidence import nce
 from prova.scoring.details import write_details
-from prova.scoring.score import Score
+from prova.scoring.score import Score, Words
 from prova.scoring.statistics import compare, interval, mapsswe
 
 
@@ -24,12 +24,16 @@ def garbled(words, rate, draw, vocabulary):
     return [word for edit in edits for word in edit]
 
 
+def score_of(said, heard, speakers):
+    return Score(*(Words({key: " ".join(words) for key, words in side.items()}) for side in (said, heard)), speakers)
+
+
 def systems(seed, rates, vocabulary="abcd", count=120):
     draw = random.Random(seed)
     references = {f"u{n:03d}": draw.choices(vocabulary, k=draw.randint(1, 12)) for n in range(count)}
     speakers = {key: f"s_{n % 8}" for n, key in enumerate(references)}
     return [
-        Score(references, {k: garbled(r, rate, draw, vocabulary) for k, r in references.items()}, speakers)
+        score_of(references, {k: garbled(r, rate, draw, vocabulary) for k, r in references.items()}, speakers)
         for rate in rates
     ]
 
@@ -104,7 +108,7 @@ def test_mapsswe_matches_sctk(tmp_path, seed):
 
 def test_mapsswe_worked_example():
     said = {"u": list("abcdefghij")}
-    first, second = Score(said, {"u": list("xxcdxfghij")}, {}), Score(said, {"u": list("abcdefgxij")}, {})
+    first, second = score_of(said, {"u": list("xxcdxfghij")}, {}), score_of(said, {"u": list("abcdefgxij")}, {})
     assert mapsswe(first, second) == pytest.approx((0.756, 0.450), abs=1e-3)
 
 

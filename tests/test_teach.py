@@ -123,7 +123,7 @@ def test_bad_models_and_audio_are_named_and_leave_nothing(prova, tiny, audio, tm
     assert not out.exists()
 
 
-def test_whisper_does_not_loop_even_when_every_letter_is_rewarded(few, no_silence):
+def test_whisper_does_not_loop_even_when_every_letter_is_rewarded(few, fp32, no_silence):
     recogniser = Model.open(WHISPER, "id").recogniser
     heard = recogniser.listen(Dataset.load(few / "train").clips[:2])
     for paths in recogniser.searcher.paths(heard, Weights(letter_bonus=1.0), 2):

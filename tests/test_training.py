@@ -180,12 +180,12 @@ import numpy, pathlib
 from prova.corpus.data import Dataset
 from prova.recognition.model import Model
 clips = Dataset.load(pathlib.Path({str(few / "dev")!r})).clips[:1]
-numpy.save({str(tmp_path / "logits")!r}, Model.open({str(tmp_path)!r}).recogniser.listen(clips)[0][0])
+numpy.save({str(tmp_path / "logits")!r}, Model.open({str(tmp_path)!r}).recogniser.listen(clips)[0].scores)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
-    assert np.array_equal(
-        np.load(tmp_path / "logits.npy"), encode(network, Dataset.load(few / "dev").clips[:1])[0].ctc[0].cpu()
-    )
+    loaded, clips = np.load(tmp_path / "logits.npy"), Dataset.load(few / "dev").clips[:1]
+    assert np.allclose(loaded, encode(network, clips)[0].ctc[0].cpu(), atol=0.05)  # merging LoRA rounds the weights
+    assert np.array_equal(loaded, encode(network.merged(), clips)[0].ctc[0].cpu())
 
 
 def test_whisper_learns_as_an_encoder_decoder_with_a_joint_ctc_loss(prova, few, tmp_path):
