@@ -99,7 +99,8 @@ def write_switch_results(recipe: Path, out: Path, settings: SwitchRecipe) -> Non
     ]
     for title, ctc in (("Objectives", False), ("With a CTC model", True)):
         if systems := {name: SYSTEMS[name].about for name in settings.names if SYSTEMS[name].ctc == ctc}:
-            lines += [f"## {title}", "", *_table(recipe, systems, {})]
+            start = {} if ctc else {"start": "the checkpoint that they go on from"}
+            lines += [f"## {title}", "", *_table(recipe, systems | start, {})]
         if not ctc:
             lines += [f"`exp/final` is {final}, the best on dev. {_change(recipe, 'ce', final)} from `exp/ce`'s.", ""]
     reports = {name: report for name in settings.names if (report := _mined(recipe, name))}

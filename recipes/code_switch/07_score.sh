@@ -6,9 +6,11 @@
 mapfile -t systems < <(prova recipe list switching "$conf" | cut -d ' ' -f 1)
 $decode_cmd --max-jobs-run "$nj" JOB=1:"${#systems[@]}" exp/log/decode.JOB.log \
   bash "$(dirname "$0")/../utils/decode_nth.sh" JOB test "${systems[@]}"
-if [[ -f exp/two_models/model.json ]]; then
-  for set in dev test; do decode_set two_models "$set"; done
-fi
+for name in start two_models; do
+  if [[ -f exp/$name/model.json ]]; then
+    for set in dev test; do decode_set "$name" "$set"; done
+  fi
+done
 
 shopt -s nullglob
 texts=(data/embedded/text/*)
