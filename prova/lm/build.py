@@ -10,9 +10,10 @@ import numpy as np
 from prova.corpus.data import CUTS, Dataset
 from prova.corpus.licences import permitted
 from prova.errors import InputError
-from prova.jobs.atomic import write_json, write_lines
+from prova.jobs.atomic import write_json
 from prova.jobs.progress import say
 from prova.jobs.steps import Step
+from prova.lm.arpa import write_arpa
 from prova.lm.family import Family
 from prova.lm.kneser_ney import NgramCounts, fit_mixture
 from prova.lm.tokens import Tokeniser, Unit, learn_subwords
@@ -137,7 +138,7 @@ def build_lm(sources: Sequence[Path], out: Path, profile: Profile | None, option
         "dev_perplexity": perplexity,
     } | ({"relatives": list(relatives)} if relatives else {})
     with step.outputs() as stage:
-        write_lines(stage / "lm.arpa", counts.arpa(models, weights.tolist()))
+        write_arpa(stage / "lm.arpa", counts, models, weights.tolist())
         if pieces:
             (stage / "subwords.model").write_bytes(pieces)
         write_json(stage / "lm.json", record)

@@ -6,7 +6,7 @@ numbering and a mixture is their weighted sum.
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count
 
@@ -88,7 +88,7 @@ class NgramCounts:
             # lmplz tallies the last n-gram of its sort order by its raw count; on small texts that shows.
             tallied = adjusted.copy()
             if len(tail := np.flatnonzero((order.suffix == last) & (adjusted > 0))):
-                last = int(tail[self._first_words(n, tail).argmax()])
+                last = int(tail[self.words_of(n, tail)[0].argmax()])
                 tallied[last] = raw[last]
             else:
                 last = -1
@@ -104,11 +104,6 @@ class NgramCounts:
             model.probabilities.append(lower)
             model.backoffs.append(backoff)
         return model
-
-    def _first_words(self, n: int, ngrams: np.ndarray) -> np.ndarray:
-        for order in self.orders[n:0:-1]:
-            ngrams = order.context[ngrams]
-        return ngrams
 
     def token_probabilities(self, model: Estimate, sentences: Sentences) -> np.ndarray:
         """The probability of each known token of held-out sentences."""
@@ -131,37 +126,13 @@ class NgramCounts:
             found = np.where(ids >= 0, listed[at], np.where(context >= 0, backoff[context], 1.0) * found)
         return tokens, found
 
-    def arpa(self, models: Sequence[Estimate], weights: Sequence[float]) -> Iterator[str]:
-        """The mixture as ARPA lines. Listed n-grams are exact; back-offs make each context sum to one."""
-        mixed = [
-            np.average([model.probabilities[n] for model in models], axis=0, weights=weights)
-            if len(order.word)
-            else np.zeros(0)
-            for n, order in enumerate(self.orders)
-        ]
-        mixed[0][BOS] = 1.0
-        yield "\\data\\"
-        yield from (f"ngram {n}={len(order.word)}" for n, order in enumerate(self.orders, 1))
-        names = vocabulary = list(self.index)
-        for n, order in enumerate(self.orders):
-            yield f"\n\\{n + 1}-grams:"
-            if n:
-                pairs = zip(order.context.tolist(), order.word.tolist(), strict=True)
-                names = [f"{names[context]} {vocabulary[word]}" for context, word in pairs]
-            scores = _log10(mixed[n])
-            if n + 1 == len(self.orders):
-                yield from (f"{score:.6f}\t{name}" for score, name in zip(scores, names, strict=True))
-                break
-            longer = self.orders[n + 1]
-            left = 1 - np.bincount(longer.context, mixed[n + 1], len(names))
-            left_below = 1 - np.bincount(longer.context, mixed[n][longer.suffix], len(names))
-            backoffs = _log10(np.maximum(left, 1e-15) / np.maximum(left_below, 1e-15))
-            yield from (f"{p:.6f}\t{name}\t{b:.6f}" for p, name, b in zip(scores, names, backoffs, strict=True))
-        yield "\n\\end\\"
-
-
-def _log10(values: np.ndarray) -> list[float]:
-    return list(np.log10(np.maximum(values, 1e-99)).tolist())
+    def words_of(self, n: int, ngrams: np.ndarray) -> list[np.ndarray]:
+        """The first words of these n-grams of `orders[n]`, their second words, and so on."""
+        columns = []
+        for order in self.orders[n::-1]:
+            columns.append(order.word[ngrams])
+            ngrams = order.context[ngrams]
+        return columns[::-1]
 
 
 def _discounts(counts: np.ndarray) -> tuple[float, ...] | None:
