@@ -118,7 +118,7 @@ class SwitchRecipe(Settings):
             system = SYSTEMS[name]
             start = _merged(ctc, {"train": self.ctc_train}) if system.ctc else {"train": self.train}
             found[name] = _merged(start, system.changes(self.interest_weight))
-            if system.rounds > 1 and (steps := found[name]["train"].get("steps")):
+            if system.rounds > 1 and isinstance(steps := found[name]["train"].get("steps"), int):
                 found[name] = _merged(found[name], {"train": {"steps": max(1, steps // system.rounds)}})
         return found
 
