@@ -23,7 +23,7 @@ def quicken(model: nn.Module) -> None:
         elif isinstance(module, nn.Conv1d):
             model.set_submodule(name, _ChannelsLastConv(module))
         elif hasattr(module, "attend"):
-            module.attend = attend  # type: ignore[assignment]
+            module.attend = attend
     if config := getattr(model, "config", None):
         config._attn_implementation = "prova"
 
@@ -97,4 +97,4 @@ class _ChannelsLastConv(nn.Module):
         self.options = (conv.bias, (1, *conv.stride), (0, *conv.padding), (1, *conv.dilation), conv.groups)
 
     def forward(self, hidden: Tensor) -> Tensor:
-        return torch.conv2d(hidden[:, :, None], self.kernel, *self.options)[:, :, 0]  # type: ignore[arg-type]
+        return torch.conv2d(hidden[:, :, None], self.kernel, *self.options)[:, :, 0]

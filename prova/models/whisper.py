@@ -109,7 +109,7 @@ class WhisperDecoder(nn.Module):
         self.layers: Any = model.decoder.layers
         self.norm = model.decoder.layer_norm
         self.heads: int = checkpoint.config["decoder_attention_heads"]
-        self.output = nn.Linear(*self.embed.weight.shape[::-1], bias=False, device="meta")
+        self.output = nn.Linear(self.embed.embedding_dim, self.embed.num_embeddings, bias=False, device="meta")
         self.output.weight = nn.Parameter(self.embed.weight.detach(), requires_grad=False)
         self.attend: Callable[..., Tensor] = F.scaled_dot_product_attention  # to the audio
 
