@@ -194,6 +194,8 @@ def search(work: Path) -> Iterator[Race]:
         entries[title] = Entry(
             [*PEER, name, work / "test.npz", arpa, 64, *min(tried, key=tried.__getitem__)], _wer(said["test"], "mg")
         )
+    both = [*PEER, "prova_tuned", work / "test.npz", recipe / "exp" / "seed", 64]
+    entries["prova's, with the character LM too"] = Entry(both, _wer(said["test"], "mg"))
     yield "Malagasy's test set, beam 64", entries
 
 

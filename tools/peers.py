@@ -127,6 +127,18 @@ def prova_search(posteriors: str, arpa: str, beam: str, weight: str, bonus: str)
     return ((key, search.search(scores, weights, int(beam), 1)[0]) for key, scores in frames.items())
 
 
+def prova_tuned(posteriors: str, folder: str, beam: str) -> Heard:
+    """With a model's own LMs and weights."""
+    from prova.lm.fusion import Fusion
+    from prova.recognition.model import Model
+    from prova.search.ctc import CtcSearch
+    from prova.text.units import Units
+
+    (symbols, frames), model = _posteriors(posteriors), Model.open(folder)
+    search, weights = CtcSearch(Units(symbols[2:]), Fusion(model.lms)), model.card.search.weights
+    return ((key, search.search(scores, weights, int(beam), 1)[0]) for key, scores in frames.items())
+
+
 def jiwer(references: str, hypotheses: str) -> Heard:
     from jiwer import process_words
 

@@ -1,9 +1,10 @@
 """Running a command as a process of its own, and timing it."""
 
+import json
 import os
+import resource
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,15 +21,17 @@ class Run:
 
 
 def timed(command: Sequence[object], environment: Mapping[str, str] | None = None) -> Run:
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, command)), stdout=out, stderr=err, env={**os.environ, **(environment or {})}
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - start, status
-        out.seek(0)
-        err.seek(0)
-        if status:
-            sys.exit(f"{' '.join(map(str, command))} failed:\n{err.read()}")
-        return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, out.read())
+    """This file starts the command, since a child's peak memory is never less than its parent's was."""
+    words = [sys.executable, __file__, *map(str, command)]
+    done = subprocess.run(words, capture_output=True, env={**os.environ, **(environment or {})}, check=False)
+    if done.returncode:
+        sys.exit(f"{' '.join(words[2:])} failed:\n{done.stderr.decode()}")
+    return Run(*json.loads(done.stdout))
+
+
+if __name__ == "__main__":
+    start = time.perf_counter()
+    child = subprocess.run(sys.argv[1:], stdout=subprocess.PIPE, encoding="utf-8", check=False)
+    seconds, usage = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+    print(json.dumps([seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, child.stdout]))
+    sys.exit(child.returncode)
