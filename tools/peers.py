@@ -12,9 +12,13 @@ Heard = Iterable[tuple[str, str]]
 
 
 def _audio(folder: str) -> Iterator[tuple[str, Any]]:
-    from faster_whisper.audio import decode_audio
+    import av
+    import numpy as np
 
-    return ((file.stem, decode_audio(str(file))) for file in sorted(Path(folder).iterdir()))
+    for file in sorted(Path(folder).iterdir()):
+        with av.open(str(file), "r") as container:
+            frames = map(av.AudioResampler("flt", "mono", 16_000).resample, [*container.decode(audio=0), None])
+            yield file.stem, np.concatenate([frame.to_ndarray()[0] for some in frames for frame in some])
 
 
 def _table(path: str) -> dict[str, str]:
@@ -58,6 +62,7 @@ def faster_whisper(converted: str, folder: str) -> Heard:
     """Its batched pipeline gives one hypothesis, so this makes the same calls with five."""
     import os
 
+    sys.modules.update(dict.fromkeys(("torch", "transformers")))  # type: ignore[arg-type] # it would load them unused
     import numpy as np
     from faster_whisper import WhisperModel
     from faster_whisper.audio import pad_or_trim
