@@ -19,6 +19,11 @@ from prova.selftrain.route import route
 from prova.training.train import train
 
 
+def pytest_collection_modifyitems(items):
+    """The longest file goes first, so that the other process does the rest meanwhile."""
+    items.sort(key=lambda item: item.path.name != "test_recipes.py")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

@@ -2,9 +2,13 @@
 
 import json
 
-from support import write
+from support import ROOT, write
 
+from prova.lm.fusion import Fusion
+from prova.lm.query import LanguageModel
+from prova.search.hypotheses import Hypothesis, NBest, SearchSettings
 from prova.search.lattices import Lattices
+from prova.search.tuning import tune_weights
 from prova.text.files import read_lines, write_table
 
 TEACHERS = ("openai/whisper-tiny", "openai/whisper-base", "facebook/wav2vec2-base-960h")
@@ -25,6 +29,20 @@ def test_an_lm_that_knows_the_words_mends_whispers_errors(prova, real_data, tmp_
         prova("decode", model, tmp_path / "dev", tmp_path / "out")
         errors.append(json.loads(prova("score", tmp_path / "dev", tmp_path / "out", "--json").out)["wer"]["errors"])
     assert errors[1] < errors[0]
+
+
+def test_tuning_drops_a_word_lm_that_only_does_harm():
+    class Misled:
+        fusion, usual_lm_weight = Fusion([LanguageModel(ROOT / "tests/stored/format-1/model/lm/0/lm.arpa")]), 0.2
+
+        def hear(self, clips):
+            return []
+
+        def lists(self, clips, heard, settings):
+            return [NBest((Hypothesis("wrong" if any(settings.weights.lms) else "right", 0.0),))]
+
+    settings, lists = tune_weights(Misled(), [None], ["right"], SearchSettings(), decodes=2)
+    assert settings.weights.lms == (0.0,) and lists[0].text == "right"
 
 
 def test_their_consensus_transcribes_english(prova, real_data, tmp_path):

@@ -114,7 +114,13 @@ class Fusion:
                     unknown -= len(word) + 1
                 else:
                     changes[number] += score - spelling
-        spelled += self.letters(letter_state, partial)[1]
+        spelling = self.letters(letter_state, partial)[1]
+        spelled += spelling
+        if partial and not self.letter_lm:  # the plain stand-in would prune a long word that the LM expects
+            scores = self.word(word_state, partial)[1]
+            changes = [
+                old + (new - spelling if new > spelling else 0) for old, new in zip(changes, scores, strict=True)
+            ]
         by_model = [spelled if lm is self.letter_lm else spelled + changes.pop(0) for lm in self.lms]
         return [*by_model, sum(map(len, words)) + len(words) + len(partial), len(words), unknown]
 
