@@ -9,6 +9,7 @@ from support import write
 from prova.lm.build import LmOptions, build_lm
 from prova.lm.fusion import Fusion, Weights
 from prova.lm.query import LanguageModel
+from prova.search.alignment import align_words
 from prova.search.ctc import CtcSearch
 from prova.search.hypotheses import Hypothesis, merge
 from prova.text.units import Units
@@ -70,7 +71,7 @@ def test_double_letters_survive_and_words_get_their_frames():
     units = Units("acry")
     search, frames = CtcSearch(units, Fusion()), spoken(units, "_ccar_rry _a_a__")
     assert search.greedy(frames) == search.search(frames, Weights(), 8, 1)[0] == "carry aa"
-    assert [(w.start, w.end) for w in search.align(frames, "carry aa", 1.0)] == [(1, 9), (11, 14)]
+    assert [(w.start, w.end) for w in align_words(units, frames, "carry aa", 1.0)] == [(1, 9), (11, 14)]
 
 
 def test_the_lm_settles_what_the_acoustics_leave_open(tmp_path):
@@ -86,7 +87,7 @@ def test_unknown_words_in_a_row_keep_their_boundaries(tmp_path, kinds):
     units = Units("abcdkoz")
     search = CtcSearch(units, Fusion(lms(tmp_path, ["ab cd", "ab ab", "ok za"], *kinds)))
     weights = Weights(lms=(0.8 / len(kinds),) * len(kinds), letter_bonus=2.0, unknown=0.5)
-    assert search.search(spoken(units, "ab zok koz odo cd", 0.999), weights, 32, 1) == ["ab zok koz odo cd"]
+    assert search.search(spoken(units, "ab dzo koz odo cd", 0.999), weights, 32, 1) == ["ab dzo koz odo cd"]
     apart, glued = (search.fusion.terms(text)[-1] for text in ("zok koz", "zokakoz"))
     assert apart == glued
 
@@ -96,8 +97,31 @@ def test_forgetting_the_lm_cache_changes_nothing(tmp_path, monkeypatch):
     search, weights = CtcSearch(units, Fusion(lms(tmp_path, ["ab a", "b ab"], "char", "word"))), Weights(lms=(0.5, 0.5))
     clips = np.log(np.random.default_rng(2).dirichlet([0.5] * 4, (4, 40))).astype(np.float32)
     warm = [search.search(frames, weights, 16, 8) for frames in clips]
-    monkeypatch.setattr("prova.search.ctc.CACHE_ROWS", 1)
+    monkeypatch.setattr("prova.search.ctc.SLOTS", 1)
+    monkeypatch.setattr("prova.lm.fusion.STATES", 1)
     assert [search.search(frames, weights, 16, 8) for frames in clips] == warm
+    assert search.fusion.era > len(clips)
+
+
+def test_asking_once_for_all_unknown_words_changes_nothing(tmp_path, monkeypatch):
+    units, weights = Units("abc"), Weights(lms=(0.3, 0.5), letter_bonus=0.7, unknown=0.2)
+    models = lms(tmp_path, ["ab a cab", "b ab ca", "abc ab"], "char", "word")
+    clips = np.log(np.random.default_rng(3).dirichlet([0.5] * 5, (6, 40))).astype(np.float32)
+    quick, plain = (CtcSearch(units, Fusion(models)) for _ in range(2))
+    monkeypatch.setattr(plain.fusion, "vocabulary", lambda: None)
+    for frames in clips:
+        assert quick.search(frames, weights, 32, 8) == plain.search(frames, weights, 32, 8)
+    assert quick._filled < plain._filled
+
+
+def test_a_word_lm_alone_keeps_the_start_of_a_long_word_in_a_narrow_beam(tmp_path):
+    units, (lm,) = Units("abdnorty"), lms(tmp_path, ["tonontany a"] * 3, "word")
+    said, misheard = (spoken(units, word) for word in ("tonontany", "dorordary"))
+    frames = np.logaddexp(said + np.log(0.4), misheard + np.log(0.6)).astype(np.float32)
+    assert CtcSearch(units, Fusion([lm])).search(frames, Weights(lms=(1.0,)), 2, 1) == ["tonontany"]
+    lexicon = Fusion([lm]).speller
+    share = lm.unigrams["tonontany"] / sum(lm.unigrams.values())
+    assert lexicon.advance("", "tonontany\u2581") == ("", pytest.approx(np.log(share)))
 
 
 def test_duplicates_merge_by_adding_probabilities():

@@ -2,23 +2,26 @@
 
 A character model scores each letter as it comes. Word and subword models can only score a finished
 word, so the character model stands in for them until then: that keeps hypotheses comparable in the
-middle of a word. For a word outside a word model's vocabulary the stand-in stays, and `unknown` is
-charged by the letter. No cost is paid per unknown word, so gluing such words together saves nothing.
+middle of a word. With no character model the vocabulary stands in. For a word outside a word model's
+vocabulary the stand-in's score stays, and `unknown` is charged by the letter, so gluing such words
+together does not dodge it.
 """
 
 import math
 from collections.abc import Hashable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from pydantic import Field
 
 from prova.errors import InputError
+from prova.lm.lexicon import Lexicon
 from prova.lm.query import LanguageModel
-from prova.lm.tokens import WORD_END
+from prova.lm.tokens import END, WORD_END
 from prova.settings import Settings
 
-PLAIN_LETTER = -2.0  # the stand-in's log-probability of a letter when there is no character model
-END = "</s>"
+STATES = 300_000  # about 60 MB
+REMEMBERED = 50_000  # steps over whole words, of each kind
 
 
 class Weights(Settings):
@@ -59,65 +62,63 @@ class Fusion:
             raise InputError("only one character LM can be fused; give prova lm all their texts to mix them into one")
         self.letter_lm = letter_lms[0] if letter_lms else None
         self.word_lms = [lm for lm in lms if lm.unit != "char"]
-        self.forget()
+        self.speller: Any = self.letter_lm or Lexicon(next((lm.unigrams for lm in lms if lm.unigrams), {}))
+        self.era = 0  # a state's number holds only within one
+        self._begin()
 
-    def forget(self) -> None:
-        """Drop the cached states. Their numbers mean nothing afterwards."""
-        self._letter_states = States(self.letter_lm.start() if self.letter_lm else None)
+    def _begin(self) -> None:
+        self.era += 1
+        self._letter_states = States(self.speller.start())
         self._word_states = States(tuple(lm.start() for lm in self.word_lms))
-        self._letters: dict[tuple[int, str], tuple[int, float]] = {}
-        self._words: dict[tuple[int, str], tuple[int, list[float]]] = {}
+        self._letters, self._word = lru_cache(REMEMBERED)(self.letters), lru_cache(REMEMBERED)(self.word)
 
-    def cached(self) -> int:
-        return len(self._letters) + len(self._words)
+    def trim(self) -> None:
+        """Between texts, start a new era if there are too many states."""
+        if len(self._letter_states.states) + len(self._word_states.states) > STATES:
+            self._begin()
+
+    def vocabulary(self) -> set[str] | None:
+        """All that the word models know, if each can list that. They treat any other word alike."""
+        listed = [lm.unigrams for lm in self.word_lms]
+        return set().union(*listed) if all(listed) else None
 
     def split(self, weights: Weights) -> tuple[float, list[float]]:
         """The weight on the letter scores, stand-in share included, and those on the word models."""
         pairs = zip(self.lms, weights.lms, strict=True)
         return sum(weights.lms), [weight for lm, weight in pairs if lm is not self.letter_lm]
 
-    def step(self, state: int, text: str) -> tuple[int, float]:
-        """The character model's step over `text`, in which a space ends a word, or over END."""
-        if not self.letter_lm:
-            return 0, 0.0 if text == END else PLAIN_LETTER * len(text)
-        tokens = (END,) if text == END else text.replace(" ", WORD_END)
-        after, score = self.letter_lm.advance(self._letter_states.states[state], tokens)
-        return self._letter_states.number(after), score
-
     def letters(self, state: int, text: str) -> tuple[int, float]:
-        """`step`, cached."""
-        if (step := self._letters.get((state, text))) is None:
-            step = self._letters[state, text] = self.step(state, text)
-        return step
+        """The stand-in's step over `text`, in which a space ends a word, or over END."""
+        tokens = (END,) if text == END else text.replace(" ", WORD_END)
+        after, score = self.speller.advance(self._letter_states.states[state], tokens)
+        return self._letter_states.number(after), score
 
     def word(self, state: int, word: str) -> tuple[int, list[float]]:
         """The word models' step over one word or END; NaN from those that do not know it."""
-        if (step := self._words.get((state, word))) is None:
-            pairs = zip(self.word_lms, self._word_states.states[state], strict=True)
-            steps = [lm.advance(s, (END,)) if word == END else lm.word(s, word) for lm, s in pairs]
-            after = self._word_states.number(tuple([s for s, _ in steps]))
-            step = self._words[state, word] = after, [score for _, score in steps]
-        return step
+        pairs = zip(self.word_lms, self._word_states.states[state], strict=True)
+        steps = [lm.advance(s, (END,)) if word == END else lm.word(s, word) for lm, s in pairs]
+        return self._word_states.number(tuple([s for s, _ in steps])), [score for _, score in steps]
 
     def terms(self, text: str, finished: bool = True) -> list[float]:
         """What each of `Weights.vector` multiplies. In an unfinished text the last word may yet grow."""
+        self.trim()
         words = text.split()
         partial = "" if finished or not words else words.pop()
         spelled, unknown, changes = 0.0, 0, [0.0] * len(self.word_lms)
         letter_state = word_state = 0
         for word in [*words, END] if finished else words:
-            letter_state, spelling = self.letters(letter_state, word if word == END else word + " ")
-            word_state, scores = self.word(word_state, word)
+            letter_state, spelling = self._letters(letter_state, word if word == END else word + " ")
+            word_state, scores = self._word(word_state, word)
             spelled += spelling
             for number, score in enumerate(scores):
                 if math.isnan(score):
                     unknown -= len(word) + 1
                 else:
                     changes[number] += score - spelling
-        spelling = self.letters(letter_state, partial)[1]
+        spelling = self._letters(letter_state, partial)[1]
         spelled += spelling
-        if partial and not self.letter_lm:  # the plain stand-in would prune a long word that the LM expects
-            scores = self.word(word_state, partial)[1]
+        if partial and not self.letter_lm:  # a weak stand-in would prune a long word that the LM expects
+            scores = self._word(word_state, partial)[1]
             changes = [
                 old + (new - spelling if new > spelling else 0) for old, new in zip(changes, scores, strict=True)
             ]

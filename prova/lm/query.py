@@ -3,7 +3,8 @@
 import math
 import shutil
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,7 +13,7 @@ import kenlm
 from prova.errors import InputError, first_line
 from prova.jobs.atomic import write_json
 from prova.jobs.steps import file_digest
-from prova.lm.tokens import Tokeniser, Unit
+from prova.lm.tokens import END, Tokeniser, Unit
 from prova.settings import FORMAT, read_record
 
 LN10 = math.log(10)
@@ -51,6 +52,17 @@ class LanguageModel:
         except (OSError, UnicodeError) as error:
             reason = first_line(error).split(" threw ")[-1][:200]
             raise InputError(f"KenLM cannot load {self.file} ({reason}); give a whole ARPA or binary model") from None
+
+    @cached_property
+    def unigrams(self) -> dict[str, float]:
+        """A word model's words and their probabilities. KenLM cannot list them, so only a plain ARPA file has any."""
+        with self.file.open("rb") as file:
+            head = (line.strip() for line in islice(iter(partial(file.readline, 1000), b""), 100))
+            if self.unit != "word" or b"\\1-grams:" not in head or not self.model:
+                return {}
+            rows = filter(None, map(bytes.split, takewhile(lambda line: not line.startswith(b"\\"), file)))
+            found = {row[1].decode(errors="replace"): 10 ** float(row[0]) for row in rows}
+        return {word: share for word, share in found.items() if word not in ("<s>", END, "<unk>")}
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True)

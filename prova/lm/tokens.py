@@ -7,6 +7,7 @@ from typing import Literal
 
 Unit = Literal["word", "subword", "char"]
 WORD_END = "\u2581"  # follows each word's letters in a character model
+END = "</s>"
 
 
 class Tokeniser:

@@ -6,9 +6,10 @@ its last batch, and jobs can share the cache, on any file system, without locks.
 
 import os
 import uuid
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, TypeVar
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
@@ -19,6 +20,8 @@ from prova.jobs.atomic import write_bytes
 
 DEFAULT_LIMIT_GB = 50.0
 KEPT_BYTES = 1_500_000_000  # four hours of speech, for a head alone
+
+T = TypeVar("T")
 
 
 def cache_root(kind: str = "features-v1") -> Path:
@@ -52,6 +55,12 @@ class FeatureStore:
         return key in self.files
 
     def get(self, key: str) -> Tensor | None:
+        return self._read(key, lambda tensors: tensors.get_tensor(key).clone())
+
+    def length(self, key: str) -> int | None:
+        return self._read(key, lambda tensors: tensors.get_slice(key).get_shape()[0])
+
+    def _read(self, key: str, take: Callable[[Any], T]) -> T | None:
         """None if the key was never stored, or its file has since been evicted or damaged."""
         if file := self.files.get(key):
             with suppress(SafetensorError, OSError), safe_open(file, "pt") as tensors:
@@ -59,8 +68,7 @@ class FeatureStore:
                     self._used.add(file)
                     with suppress(OSError):  # another user's file can be read but not touched
                         os.utime(file)
-                found: Tensor = tensors.get_tensor(key).clone()
-                return found
+                return take(tensors)
         return None
 
     def put(self, tensors: Mapping[str, Tensor]) -> None:

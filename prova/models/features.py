@@ -81,7 +81,8 @@ class FrozenEncoder:
     def frames(self, take: Take) -> int:
         """How many frames `get` gives; without the cache, a lower bound that costs no pass through the layers."""
         if self.stores:
-            return len(self.get([take])[0][self.taps[0]])
+            store, tap = self.stores[self.taps[0]], self.taps[0]
+            return sum(store.length(_key(window)) or len(self.get([window])[0][tap]) for window in _windows(take))
         audible = [clip.duration / speed for clip, speed in _windows(take) if not is_silent(clip.load())]
         return sum(max(1, int(seconds / FRAME_SECONDS) - 2) for seconds in audible)
 

@@ -28,11 +28,13 @@ def quicken(model: nn.Module) -> None:
         config._attn_implementation = "prova"
 
 
-def attend(query: Tensor, keys: Tensor, values: Tensor, attn_mask: Tensor | None = None) -> Tensor:
+def attend(
+    query: Tensor, keys: Tensor, values: Tensor, attn_mask: Tensor | None = None, scale: float | None = None
+) -> Tensor:
     """As `scaled_dot_product_attention`, whose fused kernel is about half as fast on these processors."""
     if attn_mask is not None:
-        return F.scaled_dot_product_attention(query, keys, values, attn_mask)
-    query = query * query.shape[-1] ** -0.5
+        return F.scaled_dot_product_attention(query, keys, values, attn_mask, scale=scale)
+    query = query * (scale or query.shape[-1] ** -0.5)
     if query.shape[-2] <= QUERIES:
         return (query @ keys.mT).softmax(dim=-1) @ values
     heads = zip(*(tensor.flatten(0, 1).contiguous() for tensor in (query, keys, values)), strict=True)
@@ -43,7 +45,7 @@ def attend(query: Tensor, keys: Tensor, values: Tensor, attn_mask: Tensor | None
 def _attend_for_transformers(
     _: nn.Module, query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, scaling: float, **__: Any
 ) -> tuple[Tensor, None]:
-    return attend(query * (scaling * query.shape[-1] ** 0.5), keys, values, mask).transpose(1, 2), None
+    return attend(query, keys, values, mask, scaling).transpose(1, 2), None
 
 
 class _Int8Linear(nn.Module):

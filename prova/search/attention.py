@@ -76,7 +76,6 @@ class AttentionSearch:
     @torch.no_grad()
     def paths(self, batch: Sequence[Audio], weights: Weights, beam: int) -> list[list[Path]]:
         """Each utterance's finished paths, best first. Those judged silent have none."""
-        self.fusion.forget()
         memory, prompts, no_speech = self._begin(batch)
         room = self.tokens.limit - len(prompts[0])
         limits = [min(room, 8 + int(TOKENS_PER_SECOND * audio.duration)) for audio in batch]

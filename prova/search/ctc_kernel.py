@@ -4,8 +4,8 @@ Prefix search merges hypotheses whose futures are alike (same LM states, word so
 The loser is kept as a detour from the winner, so the beam stays diverse along a long utterance and
 the detours form a lattice, from which `best_paths` reads the n-best.
 
-LM transitions are rows of a table that the caller fills from KenLM: `advance` stops at the first
-frame that needs new rows, and is called again for that frame once they are there.
+LM transitions are slots of a table that the caller fills from KenLM: `advance` stops at the first
+frame that needs new ones, and is called again for that frame once they are there.
 """
 
 import heapq
@@ -19,7 +19,10 @@ from prova.text.units import BLANK, BOUNDARY
 
 NEVER = -1e30
 PRIME = 6364136223846793005  # hashes wrap around in 64 bits
-LETTER, WORD = 0, 1  # the kinds of table row
+LETTER = -1  # a request is for that, or for the word model of some number
+ASKED = -1  # the state of a slot that waits for its answer
+
+SLOT = np.dtype([("key", np.int64), ("state", np.int32), ("score", np.float32)])  # open-addressed; key 0 is free
 
 PREFIX = np.dtype(
     [
@@ -42,14 +45,26 @@ PREFIX = np.dtype(
 
 
 @njit(cache=True)
-def resized(index: np.ndarray, size: int) -> np.ndarray:
-    """The index maps hashed transitions to table rows: an open-addressed table of (key, row), with row 0 for none."""
-    larger = np.zeros((size, 2), np.int64)
-    for key, row in index:
-        if row:
-            slot = _slot(larger, key)
-            larger[slot, 0], larger[slot, 1] = key, row
-    return larger
+def word_table(units: np.ndarray) -> np.ndarray:
+    """A table of the words that `units` spell, each followed by a boundary."""
+    table, word_hash = np.zeros(4 << int(np.log2(1 + (units == BOUNDARY).sum())), SLOT), 0
+    for unit in units:
+        if unit == BOUNDARY:
+            table[_slot(table, word_hash)].key, word_hash = word_hash, 0
+        else:
+            word_hash = (word_hash + unit) * PRIME
+    return table
+
+
+@njit(cache=True)
+def offers(frames: np.ndarray, most: int, floor: float) -> np.ndarray:
+    """[T, most]: each frame's likeliest units above `floor` but for the blank, then -1."""
+    offered = np.full((len(frames), most), -1)
+    for t, frame in enumerate(frames):
+        units = np.flatnonzero(frame[1:] > floor) + 1
+        best = units[np.argsort(-frame[units], kind="mergesort")][:most]
+        offered[t, : len(best)] = best
+    return offered
 
 
 @njit(cache=True)
@@ -68,11 +83,11 @@ def _add(a: float, b: float) -> float:
 
 
 @njit(cache=True, inline="always")
-def _slot(index: np.ndarray, key: int) -> int:
+def _slot(table: np.ndarray, key: int) -> int:
     """Where `key` is, or would go. Keys that differ only in their last bits, as a state's letters do, lie together."""
-    slot = ((((key >> 6) * PRIME) >> 24) + ((key & 63) >> 1)) & (len(index) - 1)
-    while index[slot, 1] and index[slot, 0] != key:
-        slot = (slot + 1) & (len(index) - 1)
+    slot = ((((key >> 6) * PRIME) >> 24) + ((key & 63) >> 1)) & (len(table) - 1)
+    while table[slot].key and table[slot].key != key:
+        slot = (slot + 1) & (len(table) - 1)
     return slot
 
 
@@ -80,10 +95,10 @@ def _slot(index: np.ndarray, key: int) -> int:
 def _spell(nodes: Any, node: int, request: np.ndarray) -> None:
     """Put the units of the word that ends at `node` into a request, last first, and count them."""
     length = 0
-    while nodes[node][1] != BOUNDARY and length + 3 < len(request):
-        node, request[3 + length] = nodes[node]
+    while nodes[node][1] != BOUNDARY and length + 4 < len(request):
+        node, request[4 + length] = nodes[node]
         length += 1
-    request[2] = length
+    request[3] = length
 
 
 @njit(cache=True)
@@ -96,10 +111,9 @@ def advance(
     candidates: np.ndarray,  # scratch, for len(beam) * (k + 1) prefixes
     nodes: Any,
     detours: Any,
-    index: np.ndarray,  # with room for a frame's requests
-    filled: int,  # rows of the table
-    table: np.ndarray,  # [rows, 1 + models]: the next state, then scores
-    requests: np.ndarray,  # filled with: kind, state, length, units last first
+    table: np.ndarray,  # of LM transitions, with room for a frame's requests
+    known: np.ndarray,  # of the word models' words; empty if those cannot be listed
+    requests: np.ndarray,  # filled with: slot, kind, state, then a unit or a length and units last first
     weights: np.ndarray,  # letters, letter bonus, word bonus, unknown, then one a word model
     margin: float,
 ) -> tuple[int, int, int]:
@@ -107,7 +121,7 @@ def advance(
     word_models = len(weights) - 4
     totals, scores = np.empty(len(beam)), np.empty(len(candidates))
     child = np.empty((len(beam), offered.shape[1]), np.int64)
-    by_hash = np.empty((4 << int(np.log2(len(beam))), 2), np.int64)  # an index of the beam
+    by_hash = np.empty(4 << int(np.log2(len(beam))), SLOT)  # an index of the beam
     while t < len(frames):
         frame = frames[t]
         asked, count, best = 0, size, NEVER
@@ -120,10 +134,10 @@ def advance(
             t += 1
             continue
 
-        by_hash[:] = 0
+        by_hash.view(np.int64)[:] = 0
         for i in range(size):
             slot = _slot(by_hash, beam[i].hash)
-            by_hash[slot, 0], by_hash[slot, 1] = beam[i].hash, i + 1
+            by_hash[slot].key, by_hash[slot].state = beam[i].hash, i + 1
         child[:size] = -1
         for i in range(size):
             old = beam[i]
@@ -132,7 +146,7 @@ def advance(
             staying = totals[i] if old.unit == BOUNDARY else old.label
             candidates[i].label = staying + frame[old.unit]
             candidates[i].blank = totals[i] + frame[BLANK]
-            j = by_hash[_slot(by_hash, old.parent_hash), 1] - 1
+            j = by_hash[_slot(by_hash, old.parent_hash)].state - 1
             if j >= 0:
                 entering = beam[j].blank if beam[j].unit == old.unit else totals[j]
                 candidates[i].label = _add(candidates[i].label, entering + frame[old.unit])
@@ -154,41 +168,36 @@ def advance(
                 if acoustic + old.lm + weights[1] + max(weights[2], 0.0) < best - margin:
                     continue
                 key = (old.letter_state * len(frame) + unit) * 2 + 1
-                slot = _slot(index, key)
-                if index[slot, 1] == 0:
-                    index[slot, 0], index[slot, 1] = key, filled + asked
-                    requests[asked, 0], requests[asked, 1] = LETTER, old.letter_state
-                    requests[asked, 2], requests[asked, 3] = 1, unit
+                slot = _slot(table, key)
+                step = table[slot]
+                if not step.key:
+                    step.key, step.state = key, ASKED
+                    requests[asked, 0], requests[asked, 1] = slot, LETTER
+                    requests[asked, 2], requests[asked, 3] = old.letter_state, unit
                     asked += 1
-                row = index[slot, 1]
-                ready = row < filled
-                letter = table[row, 1] if ready else 0.0
+                ready, letter = step.state != ASKED, step.score
                 new = candidates[count]
                 new.lm = old.lm + weights[0] * letter + weights[1] + (weights[2] if unit == BOUNDARY else 0.0)
                 if acoustic + new.lm < best - margin:
                     continue
-                new.letter_state = int(table[row, 0]) if ready else 0
-                new.word_state, new.spelling = old.word_state, old.spelling + letter
+                new.letter_state, new.word_state, new.spelling = step.state, old.word_state, old.spelling + letter
                 new.word_hash, new.word_length = (old.word_hash + unit) * PRIME, old.word_length + 1
                 if unit == BOUNDARY:
-                    if word_models:
-                        key = (old.word_hash + old.word_state) * PRIME * 2
-                        slot = _slot(index, key)
-                        if index[slot, 1] == 0:
-                            index[slot, 0], index[slot, 1] = key, filled + asked
-                            requests[asked, 0], requests[asked, 1] = WORD, old.word_state
+                    word = old.word_hash if not len(known) or known[_slot(known, old.word_hash)].key else 1 << 40
+                    for m in range(word_models):
+                        key = ((word + old.word_state) * PRIME + m) * 2
+                        slot = _slot(table, key)
+                        step = table[slot]
+                        if not step.key:
+                            step.key, step.state = key, ASKED
+                            requests[asked, 0], requests[asked, 1], requests[asked, 2] = slot, m, old.word_state
                             _spell(nodes, old.node, requests[asked])
                             asked += 1
-                        row = index[slot, 1]
-                        if row >= filled:
-                            continue
-                        new.word_state = int(table[row, 0])
-                        for m in range(word_models):
-                            score = table[row, 1 + m]
-                            if np.isnan(score):
-                                new.lm -= weights[3] * new.word_length
-                            else:
-                                new.lm += weights[4 + m] * (score - new.spelling)
+                        ready, new.word_state = ready and step.state != ASKED, step.state
+                        if np.isnan(step.score):
+                            new.lm -= weights[3] * new.word_length
+                        else:
+                            new.lm += weights[4 + m] * (step.score - new.spelling)
                     new.word_hash, new.word_length, new.spelling = 0, 0, 0.0
                 if ready:
                     new.node, new.parent, new.unit = -1, old.node, unit

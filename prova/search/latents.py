@@ -14,6 +14,7 @@ from prova.lm.fusion import Fusion
 from prova.models import hardware
 from prova.models.latents import word_logits
 from prova.models.network import Encoded, Network
+from prova.search.alignment import align_words
 from prova.search.hypotheses import Hypothesis, NBest, SearchSettings
 from prova.search.mean_field import Joint, Posterior
 from prova.search.recogniser import CtcRecogniser, Frames, encode
@@ -113,7 +114,7 @@ class LatentRecogniser(CtcRecogniser):
         identifier, beliefs = self.varieties.identifier, heard.encoded and heard.encoded.beliefs
         if not (identifier and beliefs and beliefs.switches is not None and words):
             return np.zeros((len(words), len(Kind)))
-        aligned = (word for text in texts for word in self.searcher.align(heard.scores, text, 1.0))
+        aligned = (word for text in texts for word in align_words(self.model.units, heard.scores, text, 1.0))
         logits = word_logits(beliefs.switches[0], [(round(word.start), round(word.end)) for word in aligned])
         usual = np.log(identifier.shares)
         sound = logits.log_softmax(dim=1).double().cpu().numpy() - usual

@@ -18,6 +18,7 @@ from prova.models import hardware
 from prova.models.backbones import FRAME_SECONDS
 from prova.models.network import Encoded, Network
 from prova.models.pretrained import PretrainedCtc
+from prova.search.alignment import align_words
 from prova.search.attention import AttentionSearch, Audio
 from prova.search.ctc import CtcSearch
 from prova.search.hypotheses import Hypothesis, NBest, SearchSettings, merge
@@ -49,10 +50,6 @@ class Recogniser(ABC):
         words = tuple(replace(word, lm=score) for word, score in zip(nbest.words, scores, strict=True))
         priors = [lm.mean_score(nbest.text.split()) for lm in self.fusion.lms if lm.is_prior]
         return replace(nbest, words=words, features={"prior": round(priors[0], 4)} if priors else {})
-
-    def forget(self) -> None:
-        """Free the cached LM states."""
-        self.fusion.forget()
 
     def silence(self, settings: SearchSettings) -> NBest:
         """The list for a clip with nothing in it."""
@@ -163,10 +160,8 @@ class CtcRecogniser(Recogniser):
 
     def timed(self, ranked: Sequence[Hypothesis], frames: np.ndarray, frame_seconds: float = FRAME_SECONDS) -> NBest:
         """The list, with what is known of its best hypothesis's words."""
-        return self._with_lm_scores(NBest(tuple(ranked), self.searcher.align(frames, ranked[0].text, frame_seconds)))
-
-    def forget(self) -> None:
-        self.searcher.forget()
+        words = align_words(self.model.units, frames, ranked[0].text, frame_seconds)
+        return self._with_lm_scores(NBest(tuple(ranked), words))
 
 
 class WhisperRecogniser(Recogniser):

@@ -64,9 +64,6 @@ class TwoModelRecogniser(Recogniser):
     def silence(self, settings: SearchSettings) -> NBest:
         return self._labelled(self.first.silence(settings))
 
-    def forget(self) -> None:
-        self.first.forget()
-
     def search(self, heard: Sequence[Heard], settings: SearchSettings) -> list[NBest]:
         return [self.settled(*case, settings) for case in self.contests(heard, settings)]
 

@@ -73,7 +73,7 @@ def tune_weights(
                     errors = Levenshtein.distance(reference.split(), hypothesis.text.split())
                     rows[hypothesis.text] = [errors, hypothesis.acoustic, *fusion.terms(hypothesis.text)]
         weights = Weights.from_vector(_best_point(pooled, grid).tolist())
-    if decodes > 1 and not fusion.letter_lm:  # with nothing to steer inside words, fusion can be worse than none
+    if decodes > 1 and not fusion.letter_lm:  # with little to steer inside words, fusion can be worse than none
         none = Weights(lms=(0.0,) * len(fusion.lms))
         decoded = {none: decoded.get(none) or decode(none)} | decoded
     # Rescoring cannot see what a search would lose to pruning, so the decodes have the last word.

@@ -174,7 +174,6 @@ def with_committee(cases: Sequence[Case], committee: Committee | None, teachers:
     """Each case with its teachers' lists, then the committee's in place of the student's, which is list `student`."""
     if committee is None:
         return list(cases)
-    committee.members[0].recogniser.forget()
     return [
         replace(case, lists=(*case.lists[:teachers], committee.rescore(case, case.lists[student]))) for case in cases
     ]

@@ -12,7 +12,7 @@ from torch import Tensor
 from prova.models.backbones import WINDOW_SECONDS
 from prova.models.latents import word_logits
 from prova.models.network import Encoded, Network
-from prova.search.ctc import align_words
+from prova.search.alignment import align_words
 from prova.text.tags import mixed_tokens
 from prova.text.units import BLANK, frames_needed
 from prova.training.sampler import Visit
