@@ -5,12 +5,15 @@ import json
 import math
 import sys
 from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy.special import logsumexp
 from support import DEMO, ROOT, WHISPER, nbest, write
 
+from prova.corpus.audio import Clip
 from prova.corpus.data import Dataset, read_json_lines
 from prova.lm.family import load_family
 from prova.lm.fusion import Fusion, Weights
@@ -18,6 +21,7 @@ from prova.lm.query import LanguageModel
 from prova.lm.varieties import Labels, Varieties
 from prova.recipe.latent_results import switch_detection
 from prova.recognition.model import Model
+from prova.search.hypotheses import Hypothesis, NBest, SearchSettings, Word
 from prova.search.lattices import Lattices
 from prova.search.mean_field import Joint, Posterior
 from prova.search.second import Rivalry, TwoModelRecogniser, grafts
@@ -277,8 +281,31 @@ def test_the_second_models_word_wins_only_at_a_switch_and_only_if_it_counts(late
         return next(both.transcribe([clip], model.card.search)).text.split()
 
     changed = text(word=100)
-    assert text() == words and changed[place].startswith(words[place] + "s")
-    assert all(a == b for a, b, q in zip(words, changed, own.latents["switches"], strict=True) if q[0] > 0.9)
+    assert text() == words and words[place] + "s" in " ".join(changed)
+    native = [q[0] > 0.9 for q in own.latents["switches"]]
+    assert all(word in changed for n, word in enumerate(words) if all(native[max(0, n - 1) : n + 1]))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "said", "times"),
+    [
+        ("ari ca bateriata shuk", "su cafeteria esta", "ari cafeteriata shuk", [(0, 1), (1, 3), (3, 4)]),
+        ("ari sanpabloka shuk", "san pablo", "ari san pabloka shuk", [(0, 1), (1, 1.5), (1.5, 2), (2, 3)]),
+    ],
+)
+def test_the_second_model_joins_and_parts_words_and_their_times_follow(first, second, said, times):
+    count = len(first.split())
+    switches = [[0.0, 1.0, 0.0] if n == 1 else [1.0, 0.0, 0.0] for n in range(count)]
+    own = NBest(
+        (Hypothesis(first, 0.0),), tuple(Word(n, n + 1, -1.0) for n in range(count)), {}, {"switches": switches}
+    )
+    ours = SimpleNamespace(profile=None, fusion=Fusion(), usual_lm_weight=0, search=lambda *_: [own])
+    ours.score = lambda _, texts: [{first: 0.0, said: -2.0}.get(text, -9.0) for text in texts]
+    theirs = SimpleNamespace(transcribe=lambda *_: [nbest({second: 0})])
+    both = TwoModelRecogniser(ours, theirs, Rivalry(word=4), None)
+    (found,) = both.search([(Clip(Path("a.wav"), 0.0, count), None)], SearchSettings())
+    assert found.text == said and [(word.start, word.end) for word in found.words] == times
+    assert len(found.latents["switches"]) == len(times) and found.hypotheses[0].score == pytest.approx(2)
 
 
 def test_a_second_model_is_added_to_one_without_a_labeller_and_never_hurts_dev(prova, exp, varieties, tmp_path):

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product
-from typing import Any
+from itertools import pairwise, product
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import NonNegativeFloat
@@ -13,6 +13,7 @@ from scipy.ndimage import uniform_filter
 
 from prova.corpus.audio import Clip
 from prova.lm.identifier import Identifier
+from prova.scoring.errors import word_errors
 from prova.search.hypotheses import Hypothesis, NBest, SearchSettings
 from prova.search.latents import IMPOSSIBLE
 from prova.search.recogniser import Recogniser
@@ -35,14 +36,17 @@ class Rivalry(Settings):
 
 @dataclass(frozen=True)
 class Contest:
-    """The rivals for one word of the first model's best hypothesis, which is the first of them."""
+    """The rivals for one or two words of the first model's best hypothesis."""
 
-    place: int
+    places: range
     phrases: list[str]
-    table: np.ndarray  # [phrases, 3]: the first model's score, then what `Rivalry` multiplies
+    table: np.ndarray  # [phrases, 3]: what each gains on those words, in the first model's score and `Rivalry`'s terms
 
-    def winner(self, rivalry: Rivalry) -> int:
-        return int((self.table @ [1, rivalry.letters, rivalry.word]).argmax()) if rivalry != Rivalry() else 0
+
+class Win(NamedTuple):
+    gain: float
+    places: range
+    phrase: str
 
 
 Heard = tuple[Clip, Any]
@@ -81,47 +85,75 @@ class TwoModelRecogniser(Recogniser):
         spans = {n: _span(heard[n][0], lists[n], own) for n, own in enumerate(places) if own}
         opinions = dict(zip(spans, self.second.transcribe(list(spans.values()), THEIRS), strict=True))
         return [
-            (nbest, [self._contest(nbest, place, opinions[n], heard[n], settings) for place in own])
+            (nbest, [self._contest(nbest, one, opinions[n], heard[n], settings) for one in _stretches(nbest, own)])
             for n, (nbest, own) in enumerate(zip(lists, places, strict=True))
         ]
 
     def _fused(self, text: str, settings: SearchSettings) -> float:
         return 0.0 if settings.greedy else self.fusion.score(text, settings.weights)
 
-    def _contest(self, nbest: NBest, place: int, opinion: NBest, heard: Heard, settings: SearchSettings) -> Contest:
+    def _contest(self, nbest: NBest, places: range, opinion: NBest, heard: Heard, settings: SearchSettings) -> Contest:
         words, shares = nbest.text.split(), opinion.posteriors(0.3).tolist()
-        own = [other[place] for h in nbest.hypotheses if len(other := h.text.split()) == len(words)]
+        old, alone = words[places.start : places.stop], len(places) == 1
+        alike = (other for h in nbest.hypotheses if alone and len(other := h.text.split()) == len(words))
+        own = [" ".join(old), *(other[places.start] for other in alike)]
         backing: dict[str, dict[int, float]] = {word: {} for word in own}  # the share of each hypothesis with its root
         for rank, hypothesis in enumerate(opinion.hypotheses):
-            for phrase in (phrase for root in hypothesis.text.split() for phrase in grafts(root, words[place])):
+            roots = hypothesis.text.split()
+            roots += list(map(" ".join, pairwise(roots))) if alone else []  # the first model may have glued two words
+            for phrase in (phrase for root in roots for phrase in grafts(root, "".join(old))):
                 backing.setdefault(phrase, {})[rank] = shares[rank]
-        texts = [" ".join([*words[:place], phrase, *words[place + 1 :]]) for phrase in backing]
+        texts = [" ".join([*words[: places.start], phrase, *words[places.stop :]]) for phrase in backing]
         spelled = [h.text.replace(" ", "") for h in opinion.hypotheses]
         table = [
             (
                 max(acoustic, IMPOSSIBLE) + self._fused(text, settings),
-                -np.dot(shares, [unheard(phrase, other) for other in spelled]),
+                -np.dot(shares, [unheard(phrase.replace(" ", ""), other) for other in spelled]),
                 sum(backing[phrase].values()),
             )
             for phrase, text, acoustic in zip(backing, texts, self.score(heard, texts), strict=True)
         ]
-        return Contest(place, list(backing), np.array(table))
+        return Contest(places, list(backing), np.array(table) - table[0])
 
     def settled(self, nbest: NBest, contests: Sequence[Contest], settings: SearchSettings) -> NBest:
-        """The list with the winners at its head. Each has the place, and so the times, of the word it beat."""
-        text = decided(nbest, contests, self.rivalry)
-        if text == nbest.text:
+        """The list with the winners at its head. Each shares out the time of the words that it beat."""
+        if not (wins := winners(contests, self.rivalry)):
             return nbest
-        weights, lm = [1, self.rivalry.letters, self.rivalry.word], self._fused(text, settings)
-        gain = sum(float((c.table[c.winner(self.rivalry)] - c.table[0]) @ weights) for c in contests)
-        best = Hypothesis(text, nbest.hypotheses[0].score + gain - lm, lm)
+        text, words, switches = decided(nbest, wins), list(nbest.words), list(nbest.latents["switches"])
+        for _, places, phrase in wins:
+            beaten, count = words[places.start : places.stop], len(phrase.split())
+            times = np.linspace(beaten[0].start, beaten[-1].end, count + 1).tolist()
+            weakest = min(beaten, key=lambda word: word.acoustic)
+            words[places.start : places.stop] = [replace(weakest, start=a, end=b) for a, b in pairwise(times)]
+            switches[places.start : places.stop] = [switches[places.start]] * count
+        lm = self._fused(text, settings)
+        best = Hypothesis(text, nbest.hypotheses[0].score + sum(win.gain for win in wins) - lm, lm)
         ranked = (best, *(h for h in nbest.hypotheses if h.text != text))[: len(nbest.hypotheses)]
-        return self._labelled(replace(nbest, hypotheses=ranked))
+        return self._labelled(NBest(ranked, tuple(words), nbest.features, nbest.latents | {"switches": switches}))
 
 
-def decided(nbest: NBest, contests: Sequence[Contest], rivalry: Rivalry) -> str:
-    winners = {contest.place: contest.phrases[contest.winner(rivalry)] for contest in contests}
-    return " ".join(winners.get(place, word) for place, word in enumerate(nbest.text.split()))
+def winners(contests: Sequence[Contest], rivalry: Rivalry) -> list[Win]:
+    """Of those that overlap, the one that gains most. The last in the text comes first."""
+    offers, wins = [], list[Win]()
+    for contest in contests if rivalry != Rivalry() else ():
+        gains = contest.table @ [1, rivalry.letters, rivalry.word]
+        offers.append(Win(float(gains.max()), contest.places, contest.phrases[int(gains.argmax())]))
+    for offer in sorted(offers, key=lambda offer: -offer.gain):
+        if offer.gain > 0 and not any(place in win.places for win in wins for place in offer.places):
+            wins.append(offer)
+    return sorted(wins, key=lambda win: -win.places.start)
+
+
+def decided(nbest: NBest, wins: Sequence[Win]) -> str:
+    words = nbest.text.split()
+    for _, places, phrase in wins:
+        words[places.start : places.stop] = [phrase]
+    return " ".join(words)
+
+
+def _stretches(nbest: NBest, places: Sequence[int]) -> list[range]:
+    """Each switched word, and the same with the next, which may be its ending or the rest of its root."""
+    return [range(place, stop) for place in places for stop in (place + 1, place + 2) if stop <= len(nbest.words)]
 
 
 def _span(clip: Clip, nbest: NBest, places: Sequence[int]) -> Clip:
@@ -149,9 +181,11 @@ def tune_rivalry(cases: Sequence[tuple[NBest, list[Contest]]], references: Seque
     """By word errors, averaged with the neighbouring points of the grid. All zeros leaves the first model alone."""
     letters, words = (0.0, 0.25, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0), (0.0, 1.0, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0)
     grid = [Rivalry(letters=a, word=b) for a, b in product(letters, words)]
-    pairs = list(zip(cases, references, strict=True))
-    errors = np.array(
-        [sum(Levenshtein.distance(decided(*case, one).split(), said.split()) for case, said in pairs) for one in grid]
-    )
+
+    def errors_under(rivalry: Rivalry) -> int:
+        texts = (decided(nbest, winners(contests, rivalry)) for nbest, contests in cases)
+        return word_errors(references, texts).errors
+
+    errors = np.array(list(map(errors_under, grid)))
     smooth = errors + uniform_filter(errors.reshape(len(letters), -1).astype(float), 3, mode="nearest").ravel()
     return grid[int(np.where(errors <= errors[0], smooth, np.inf).argmin())]
