@@ -303,7 +303,7 @@ def test_the_second_model_joins_and_parts_words_and_their_times_follow(first, se
     ours.score = lambda _, texts: [{first: 0.0, said: -2.0}.get(text, -9.0) for text in texts]
     theirs = SimpleNamespace(transcribe=lambda *_: [nbest({second: 0})])
     both = TwoModelRecogniser(ours, theirs, Rivalry(word=4), None)
-    (found,) = both.search([(Clip(Path("a.wav"), 0.0, count), None)], SearchSettings())
+    (found,) = both.search([(Clip(Path("a.wav"), 0.0, count, (0,)), None)], SearchSettings())
     assert found.text == said and [(word.start, word.end) for word in found.words] == times
     assert len(found.latents["switches"]) == len(times) and found.hypotheses[0].score == pytest.approx(2)
 

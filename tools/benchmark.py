@@ -1,41 +1,32 @@
 """Time prova beside its peers, each as a whole process, taking turns on the same cores.
 
-`tools/benchmark.sh start score lm ctc whisper search` prints a table for each of those rows. `ctc` and `whisper` read
-$PROVA_DATA/english, and `search` needs egs/malagasy to have run. PROVA_REPEATS sets the runs of each, by default 3.
+`tools/benchmark.sh start score lm ctc whisper finetuned search em` prints a table for those rows. The decoders' rows
+read $PROVA_DATA/english, and `search` needs egs/malagasy to have run. PROVA_REPEATS sets the runs, by default 3.
 """
 
 import os
 import re
 import shutil
-import statistics
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
 import numpy as np
-from timing import PROVA, Run, timed
+from races import HEADER, Entry, Race, table_rows
+from timing import PROVA, timed
 
 import prova
 from prova.corpus.data import Dataset
 from prova.corpus.prep import prepare
 from prova.jobs.atomic import write_lines
+from prova.settings import read_record
 from prova.text.files import read_table
 
 ROOT = Path(__file__).absolute().parents[1]
 PEER = (sys.executable, ROOT / "tools" / "peers.py")
-REPEATS = int(os.environ.get("PROVA_REPEATS", 3))
-
-
-@dataclass(frozen=True)
-class Entry:
-    command: Sequence[object]
-    accuracy: Callable[[str], str] = str  # from what it printed
-
-
-Race = tuple[str, Mapping[str, Entry]]  # the input, and the entries, with prova's first
+WHISPER, WAV2VEC2 = "openai/whisper-base", "facebook/wav2vec2-base-960h"
 
 
 def _words(count: int, draw: np.random.Generator) -> np.ndarray:
@@ -82,6 +73,7 @@ def score(work: Path) -> Iterator[Race]:
         ]
         entries = {"prova score": Entry([*PROVA, "score", ref, hyp], errors(r"\[ (\d+)"))}
         entries |= {name: Entry([*PEER, name, ref, hyp], errors(r"\d+")) for name in ("kaldialign", "jiwer")}
+        entries["prova.score"] = Entry([*PEER, "prova_score", ref, hyp], errors(r"\d+"))
         yield f"{count:,} utterances", entries | {"sclite": Entry(sclite, errors(r"Sum .*?(\d+) +\d+ *\|\n"))}
 
 
@@ -123,10 +115,14 @@ def _wer(said: Mapping[str, str], language: str, written: Path | None = None) ->
     return rate
 
 
+def _english_corpus() -> Path:
+    return Path(os.environ["PROVA_DATA"]) / "english"
+
+
 def _english(
     work: Path, model: str, options: Sequence[object], peers: Mapping[str, Sequence[object]], counts: Sequence[int]
 ) -> Iterator[Race]:
-    prepare("table", Path(os.environ["PROVA_DATA"]) / "english", work / "data", "en")
+    prepare("table", _english_corpus(), work / "data", "en")
     for count in counts:
         chosen, folder = Dataset.load(work / "data" / "test").utterances[:count], work / f"audio-{count}"
         folder.mkdir()
@@ -135,35 +131,80 @@ def _english(
         said = {utterance.id: utterance.text or "" for utterance in chosen}
         ours = [*PROVA, "decode", model, folder, work / "out", "--language", "en", "--no-subtitles", *options]
         entries = {"prova decode": Entry(ours, _wer(said, "en", work / "out" / "text"))}
-        entries |= {name: Entry([*PEER, *command, folder], _wer(said, "en")) for name, command in peers.items()}
+        others = {"prova.load": ["prova_load", model], **peers}
+        entries |= {name: Entry([*PEER, *command, folder], _wer(said, "en")) for name, command in others.items()}
         yield f"{sum(u.clip.duration for u in chosen):.0f} s of speech", entries
 
 
 def ctc(work: Path) -> Iterator[Race]:
-    model = "facebook/wav2vec2-base-960h"
-    return _english(work, model, [], {"transformers pipeline": ["pipeline", model]}, (2, 1000))
+    return _english(work, WAV2VEC2, [], {"transformers pipeline": ["pipeline", WAV2VEC2]}, (2, 1000))
+
+
+def _faster_whisper(model: str, work: Path) -> dict[str, Sequence[object]]:
+    converter = [sys.executable, "-m", "ctranslate2.converters.transformers", "--copy_files", "tokenizer.json"]
+    timed([*converter, "--model", model, "--output_dir", work / "converted"])
+    return {"faster-whisper, int8": ["faster_whisper", work / "converted"]}
 
 
 def whisper(work: Path) -> Iterator[Race]:
-    model, converted = "openai/whisper-base", work / "converted"
-    timed(
-        [
-            sys.executable,
-            "-m",
-            "ctranslate2.converters.transformers",
-            "--model",
-            model,
-            "--output_dir",
-            converted,
-            "--copy_files",
-            "tokenizer.json",
-        ]
+    peers = _faster_whisper(WHISPER, work) | {"transformers generate": ["generate", WHISPER]}
+    return _english(work, WHISPER, ["--beam", 5, "--nbest", 5], peers, (2, 32))
+
+
+def finetuned(work: Path) -> Iterator[Race]:
+    """Two fine-tunes on dev. Padding makes the encoder dear, so the padded one trains only its decoder."""
+    from transformers import AutoProcessor, WhisperForConditionalGeneration
+
+    from prova.recognition.model import Model
+
+    prepare("table", _english_corpus(), work / "data", "en")
+    timed([*PROVA, "split", work / "data" / "dev", work / "split", "--test", 0])
+    train = [*PROVA, "train", work / "split" / "train", "--dev", work / "split" / "dev"]
+    for name, model, epochs in (("short", "padded: false, cut: 0", 4), ("padded", "padded: true", 1)):
+        settings = (
+            f"model={{backbone: {WHISPER}, objective: attention, {model}}}",
+            f"train={{epochs: {epochs}, speeds: [1.0], time_mask: 0, channel_mask: 0, label_smoothing: 0}}",
+            "search={nbest: 5}",
+        )
+        timed([*train, work / name, *(f"--set={one}" for one in settings)], {"PROVA_CACHE": str(work / "cache")})
+    decoder, exported = Model.open(work / "padded").network().merged().decoder, work / "exported"
+    assert decoder
+    whole = WhisperForConditionalGeneration.from_pretrained(WHISPER)
+    whole.model.decoder.layers.load_state_dict(decoder.layers.state_dict())
+    for part in (whole, AutoProcessor.from_pretrained(WHISPER)):  # type: ignore[no-untyped-call]
+        part.save_pretrained(exported)
+    return _english(work, str(work / "short"), [], _faster_whisper(str(exported), work), (2, 32))
+
+
+def em(work: Path) -> Iterator[Race]:
+    """The demo's speech, with one teacher and no LM. A head and one layer's LoRA train, on six layers of wav2vec2."""
+    prepare("table", ROOT / "egs" / "demo" / "corpus", data := work / "data", "mg")
+    (config := work / "conf.yaml").write_text(
+        f"model: {{backbone: {WAV2VEC2}, layers: [6], cut: 5, head: {{blocks: 1}}}}\n"
+        "train: {epochs: 20, speeds: [1.0], time_mask: 0.25, channel_mask: 0.25}\n"
+        "search: {beam: 16, nbest: 8}\n"
+        "em: {min_rounds: 4}\n",
+        encoding="utf-8",
     )
-    peers: dict[str, list[object]] = {
-        "faster-whisper, int8": ["faster_whisper", converted],
-        "transformers generate": ["generate", model],
-    }
-    return _english(work, model, ["--beam", 5, "--nbest", 5], peers, (2, 32))
+    seed, dev, settings = work / "seed", Dataset.load(data / "dev"), ["--dev", data / "dev", "--config", config]
+    for command in (
+        ["train", data / "train", seed, *settings],
+        *(["teach", seed, data / name, work / name] for name in ("dev", "pool")),
+        ["calibrate", data / "dev", work / "dev", work / "calibration"],
+        ["route", work / "calibration", data / "pool", work / "pool", work / "routed"],
+    ):
+        timed([*PROVA, *command], {"PROVA_CACHE": str(work / "cache")})
+
+    def last_round(_: str) -> str:
+        return f"WER {read_record(work / 'out' / 'em.json', 'prova em')['rounds'][4]['dev_wer']:.2f}"
+
+    ours = [*PROVA, "em", seed, work / "routed", work / "out", "--train", data / "train", *settings]
+    theirs = [sys.executable, ROOT / "tools" / "peer_trainer.py", seed, data, work / "out"]
+    said = {utterance.id: utterance.text or "" for utterance in dev}
+    yield (
+        "four rounds on 11 minutes",
+        {"prova em": Entry(ours, last_round), "Trainer and peft": Entry(theirs, _wer(said, "mg"))},
+    )
 
 
 def search(work: Path) -> Iterator[Race]:
@@ -189,34 +230,20 @@ def search(work: Path) -> Iterator[Race]:
             weights: float(
                 _wer(said["dev"], "mg")(timed([*PEER, name, work / "dev.npz", arpa, 64, *weights]).output).split()[1]
             )
-            for weights in product((0.7, 1.2), (0, 3))
+            for weights in product((0.7, 1.2, 1.7), (0, 3))
         }
         entries[title] = Entry(
             [*PEER, name, work / "test.npz", arpa, 64, *min(tried, key=tried.__getitem__)], _wer(said["test"], "mg")
         )
-    both = [*PEER, "prova_tuned", work / "test.npz", recipe / "exp" / "seed", 64]
-    entries["prova's, with the character LM too"] = Entry(both, _wer(said["test"], "mg"))
     yield "Malagasy's test set, beam 64", entries
 
 
 def main(rows: Sequence[str]) -> None:
-    print("| input | program | seconds, median [least, most] | times prova's | peak MB | result |\n" + "|---" * 6 + "|")
+    print(HEADER)
     for row in rows:
         with tempfile.TemporaryDirectory() as folder:
-            for title, entries in globals()[row](work := Path(folder)):
-                runs, results = {name: list[Run]() for name in entries}, {}
-                for _, (name, entry) in product(range(REPEATS), entries.items()):
-                    shutil.rmtree(work / "out", ignore_errors=True)
-                    (work / "out").mkdir()
-                    runs[name].append(timed(entry.command, {"PROVA_CACHE": str(work / "out" / "cache")}))
-                    results[name] = entry.accuracy(runs[name][-1].output)
-                medians = {name: statistics.median(run.seconds for run in some) for name, some in runs.items()}
-                for name, some in runs.items():
-                    spread = (
-                        f"{medians[name]:.2f} [{min(r.seconds for r in some):.2f}, {max(r.seconds for r in some):.2f}]"
-                    )
-                    ratio, memory = medians[name] / next(iter(medians.values())), max(run.megabytes for run in some)
-                    print(f"| {title} | {name} | {spread} | {ratio:.2f} | {memory:.0f} | {results[name]} |", flush=True)
+            for race in globals()[row](work := Path(folder)):
+                print(*table_rows(race, work / "out"), sep="\n", flush=True)
 
 
 if __name__ == "__main__":

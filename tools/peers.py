@@ -1,4 +1,4 @@
-"""What users would run instead of prova, each at its best settings. tools/benchmark.py starts these as processes.
+"""What users would run instead of prova, each at its best settings, and prova's Python interface, as processes.
 
 `peers.py NAME ARGUMENT...` prints a line for each utterance, its id and then its words, or for a scorer the errors.
 """
@@ -125,23 +125,22 @@ def prova_search(posteriors: str, arpa: str, beam: str, weight: str, bonus: str)
     from prova.text.units import Units
 
     symbols, frames = _posteriors(posteriors)
-    search, weights = (
-        CtcSearch(Units(symbols[2:]), Fusion([LanguageModel(Path(arpa))])),
-        Weights(lms=(float(weight),), word_bonus=float(bonus)),
-    )
+    search = CtcSearch(Units(symbols[2:]), Fusion([LanguageModel(Path(arpa))]))
+    weights = Weights(lms=(float(weight),), letter_bonus=float(weight), word_bonus=float(bonus))
     return ((key, search.search(scores, weights, int(beam), 1)[0]) for key, scores in frames.items())
 
 
-def prova_tuned(posteriors: str, folder: str, beam: str) -> Heard:
-    """With a model's own LMs and weights."""
-    from prova.lm.fusion import Fusion
-    from prova.recognition.model import Model
-    from prova.search.ctc import CtcSearch
-    from prova.text.units import Units
+def prova_load(model: str, folder: str) -> Heard:
+    import prova
 
-    (symbols, frames), model = _posteriors(posteriors), Model.open(folder)
-    search, weights = CtcSearch(Units(symbols[2:]), Fusion(model.lms)), model.card.search.weights
-    return ((key, search.search(scores, weights, int(beam), 1)[0]) for key, scores in frames.items())
+    loaded = prova.load(model, "en")
+    return ((file.stem, loaded.transcribe(file).text) for file in sorted(Path(folder).iterdir()))
+
+
+def prova_score(references: str, hypotheses: str) -> Heard:
+    import prova
+
+    return [("errors", str(prova.score(_table(references), _table(hypotheses)).wer.errors))]
 
 
 def jiwer(references: str, hypotheses: str) -> Heard:
