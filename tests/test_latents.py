@@ -290,7 +290,7 @@ def test_the_second_models_word_wins_only_at_a_switch_and_only_if_it_counts(late
     ("first", "second", "said", "times"),
     [
         ("ari ca bateriata shuk", "su cafeteria esta", "ari cafeteriata shuk", [(0, 1), (1, 3), (3, 4)]),
-        ("ari sanpabloka shuk", "san pablo", "ari san pabloka shuk", [(0, 1), (1, 1.5), (1.5, 2), (2, 3)]),
+        ("ari salpabloka shuk", "san pablo", "ari san pabloka shuk", [(0, 1), (1, 1.5), (1.5, 2), (2, 3)]),
     ],
 )
 def test_the_second_model_joins_and_parts_words_and_their_times_follow(first, second, said, times):

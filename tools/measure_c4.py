@@ -12,8 +12,9 @@ from pathlib import Path
 
 from prova.corpus.data import Dataset
 from prova.corpus.prep import prepare
-from prova.lm.build import LmOptions, build_lm, read_sentences, word_counts
+from prova.lm.build import LmOptions, build_lm
 from prova.lm.query import LanguageModel
+from prova.lm.texts import read_sentences, word_counts
 from prova.scoring.errors import matches
 from prova.search.lattices import Lattices
 from prova.selftrain.constraints import Plausibility

@@ -24,8 +24,8 @@ from prova.jobs.atomic import write_json
 from prova.jobs.progress import say
 from prova.jobs.shards import Shard
 from prova.jobs.steps import Step, digest
-from prova.lm.build import word_counts
 from prova.lm.identifier import Identifier
+from prova.lm.texts import word_counts
 from prova.models.backbones import WINDOW_SECONDS
 from prova.recognition.model import Model
 from prova.recognition.teach import teach

@@ -1,14 +1,12 @@
 """`prova lm`: from texts to a language model directory."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from prova.corpus.data import CUTS, Dataset
-from prova.corpus.licences import permitted
+from prova.corpus.data import CUTS
 from prova.errors import InputError
 from prova.jobs.atomic import write_json
 from prova.jobs.progress import say
@@ -16,9 +14,10 @@ from prova.jobs.steps import Step
 from prova.lm.arpa import write_arpa
 from prova.lm.family import Family
 from prova.lm.kneser_ney import NgramCounts, fit_mixture
+from prova.lm.texts import read_sentences
 from prova.lm.tokens import Tokeniser, Unit, learn_subwords
 from prova.settings import FORMAT
-from prova.text.files import read_lines, read_table, text_files
+from prova.text.files import text_files
 from prova.text.profile import Profile, load_profile
 
 DEFAULT_ORDERS = {"word": 4, "subword": 5, "char": 6}
@@ -44,41 +43,6 @@ class LmOptions:
 def profile_for(language: str | None, sources: Sequence[Path]) -> Profile:
     """The named profile, or else that of the first data directory among `sources`."""
     return load_profile(language or next((str(path) for path in sources if (path / "data.json").is_file()), None))
-
-
-def read_sentences(source: Path, profile: Profile | None, restricted: bool = True) -> list[str]:
-    """The lines of a text file, or the transcripts of a data directory. No profile leaves them as written."""
-    if source.is_dir() and not (source / "text").is_file():
-        raise InputError(
-            f"{source} is a folder without transcripts; name its text files, or a transcribed data directory"
-        )
-    lines = _transcripts(source, restricted) if source.is_dir() else read_lines(source)
-    sentences = []
-    for number, line in enumerate(lines, 1):
-        words = (profile.normalise(line) if profile else line).split()
-        if not profile and not {"<s>", "</s>", "<unk>"}.isdisjoint(words):
-            raise InputError(f"{source}, line {number}: <s>, </s> and <unk> are reserved; remove them")
-        if words:
-            sentences.append(" ".join(words))
-    if not sentences:
-        raise InputError(f"{source} holds no words; leave it out or add text")
-    return sentences
-
-
-def word_counts(sources: Sequence[Path], profile: Profile) -> Counter[str]:
-    """Less the words with digits."""
-    sentences = (sentence for source in sources for sentence in read_sentences(source, profile))
-    return Counter(word for sentence in sentences for word in sentence.split() if not any(map(str.isdigit, word)))
-
-
-def _transcripts(folder: Path, restricted: bool) -> Iterable[str]:
-    """An LM gives its text away, so tier D's stays out of it unless `restricted` allows."""
-    table = read_table(folder / "text")
-    if restricted or not (folder / CUTS).is_file():
-        return table.values()
-    data = Dataset.load(folder)
-    barred = {u.id for u in data.utterances} - {u.id for u in permitted(data, False, "pass --restricted").utterances}
-    return [text for key, text in table.items() if key not in barred]
 
 
 def build_lm(sources: Sequence[Path], out: Path, profile: Profile | None, options: LmOptions) -> None:

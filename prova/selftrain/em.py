@@ -16,7 +16,7 @@ from prova.jobs.atomic import write_json
 from prova.jobs.progress import say
 from prova.jobs.shards import Shard, clear_parts
 from prova.jobs.steps import Step, digest, modified
-from prova.lm.build import word_counts
+from prova.lm.texts import word_counts
 from prova.models import processes
 from prova.models.tone import ToneStatistics, f0_of, tonal_features
 from prova.recognition.model import Model
