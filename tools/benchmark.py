@@ -120,8 +120,9 @@ def _english_corpus() -> Path:
 
 
 def _english(
-    work: Path, model: str, options: Sequence[object], peers: Mapping[str, Sequence[object]], counts: Sequence[int]
+    work: Path, ours: Mapping[str, Sequence[object]], peers: Mapping[str, Sequence[object]], counts: Sequence[int]
 ) -> Iterator[Race]:
+    """`ours` are each a model and its options. The first also runs through the Python interface."""
     prepare("table", _english_corpus(), work / "data", "en")
     for count in counts:
         chosen, folder = Dataset.load(work / "data" / "test").utterances[:count], work / f"audio-{count}"
@@ -129,15 +130,16 @@ def _english(
         for utterance in chosen:
             shutil.copy(utterance.clip.path, folder / f"{utterance.id}{utterance.clip.path.suffix}")
         said = {utterance.id: utterance.text or "" for utterance in chosen}
-        ours = [*PROVA, "decode", model, folder, work / "out", "--language", "en", "--no-subtitles", *options]
-        entries = {"prova decode": Entry(ours, _wer(said, "en", work / "out" / "text"))}
-        others = {"prova.load": ["prova_load", model], **peers}
+        rest = [folder, work / "out", "--language", "en", "--no-subtitles"]
+        wer = _wer(said, "en", work / "out" / "text")
+        entries = {name: Entry([*PROVA, "decode", *model, *rest], wer) for name, model in ours.items()}
+        others = {"prova.load": ["prova_load", next(iter(ours.values()))[0]], **peers}
         entries |= {name: Entry([*PEER, *command, folder], _wer(said, "en")) for name, command in others.items()}
         yield f"{sum(u.clip.duration for u in chosen):.0f} s of speech", entries
 
 
 def ctc(work: Path) -> Iterator[Race]:
-    return _english(work, WAV2VEC2, [], {"transformers pipeline": ["pipeline", WAV2VEC2]}, (2, 1000))
+    return _english(work, {"prova decode": [WAV2VEC2]}, {"transformers pipeline": ["pipeline", WAV2VEC2]}, (2, 1000))
 
 
 def _faster_whisper(model: str, work: Path) -> dict[str, Sequence[object]]:
@@ -148,7 +150,7 @@ def _faster_whisper(model: str, work: Path) -> dict[str, Sequence[object]]:
 
 def whisper(work: Path) -> Iterator[Race]:
     peers = _faster_whisper(WHISPER, work) | {"transformers generate": ["generate", WHISPER]}
-    return _english(work, WHISPER, ["--beam", 5, "--nbest", 5], peers, (2, 32))
+    return _english(work, {"prova decode": [WHISPER, "--beam", 5, "--nbest", 5]}, peers, (2, 32))
 
 
 def finetuned(work: Path) -> Iterator[Race]:
@@ -158,9 +160,9 @@ def finetuned(work: Path) -> Iterator[Race]:
     from prova.recognition.model import Model
 
     prepare("table", _english_corpus(), work / "data", "en")
-    timed([*PROVA, "split", work / "data" / "dev", work / "split", "--test", 0])
+    timed([*PROVA, "split", work / "data" / "dev", work / "split", "--dev", 0.04, "--test", 0])
     train = [*PROVA, "train", work / "split" / "train", "--dev", work / "split" / "dev"]
-    for name, model, epochs in (("short", "padded: false, cut: 0", 4), ("padded", "padded: true", 1)):
+    for name, model, epochs in (("short", "padded: false, cut: 0", 6), ("padded", "padded: true", 1)):
         settings = (
             f"model={{backbone: {WHISPER}, objective: attention, {model}}}",
             f"train={{epochs: {epochs}, speeds: [1.0], time_mask: 0, channel_mask: 0, label_smoothing: 0}}",
@@ -171,9 +173,10 @@ def finetuned(work: Path) -> Iterator[Race]:
     assert decoder
     whole = WhisperForConditionalGeneration.from_pretrained(WHISPER)
     whole.model.decoder.layers.load_state_dict(decoder.layers.state_dict())
-    for part in (whole, AutoProcessor.from_pretrained(WHISPER)):  # type: ignore[no-untyped-call]
+    for part in (whole, AutoProcessor.from_pretrained(WHISPER)):
         part.save_pretrained(exported)
-    return _english(work, str(work / "short"), [], _faster_whisper(str(exported), work), (2, 32))
+    ours = {"prova decode, unpadded": [work / "short"], "prova decode, padded": [work / "padded"]}
+    return _english(work, ours, _faster_whisper(str(exported), work), (2, 32))
 
 
 def em(work: Path) -> Iterator[Race]:

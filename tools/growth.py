@@ -52,6 +52,7 @@ em ../model routed em --train ../all/test --dev ../all/dev --config ../conf.yaml
 review export routed queue --minutes {tenth} --format csv
 review import queue/review.csv reviewed --all-checked
 report . report.html
+recipe sample ../conf.yaml speech sample --minutes {tenth}
 launch JOB=1:{jobs} log/JOB true
 """
 
@@ -93,7 +94,7 @@ def measure(work: Path, data: Path) -> Iterator[str]:
     yield f"| Command | Processor seconds for {6 * train.hours:.0f} minutes | For {60 * train.hours:.0f} | Ratio |"
     yield "|---" * 4 + "|"
     for line, usual, large in zip(lines, *columns, strict=True):
-        name = " ".join(line.split()[: 2 if line.startswith("review") else 1])
+        name = " ".join(line.split()[: 2 if line.startswith(("review", "recipe")) else 1])
         yield f"| {name} | {usual:.1f} | {large:.1f} | {large / usual:.1f} |"
 
 

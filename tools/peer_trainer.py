@@ -37,7 +37,7 @@ class Student(torch.nn.Module):
         super().__init__()
         settings, self.units = seed.card.acoustic, Units(seed.card.letters)
         assert isinstance(settings, ModelSettings) and settings.lora and settings.cut
-        self.extractor = AutoFeatureExtractor.from_pretrained(settings.backbone)  # type: ignore[no-untyped-call]
+        self.extractor = AutoFeatureExtractor.from_pretrained(settings.backbone)
         self.encoder: Any = Wav2Vec2Model.from_pretrained(settings.backbone, num_hidden_layers=settings.cut + 1)
         self.encoder.requires_grad_(False).freeze_feature_encoder()
         lora = LoraConfig(
@@ -49,9 +49,11 @@ class Student(torch.nn.Module):
         weights = {name.replace("upper.0.", top): tensor for name, tensor in load(seed.weights).items()}
         assert weights.keys() == {name for name, p in self.named_parameters() if p.requires_grad}
         self.load_state_dict(weights, strict=False)
+        for parameter in self.parameters():
+            parameter.data = parameter.data if parameter.requires_grad else parameter.data.to(hardware.dtype())
 
     def scores(self, input_values: torch.Tensor) -> torch.Tensor:
-        hidden = self.encoder.eval()(input_values).last_hidden_state
+        hidden = self.encoder.eval()(input_values.to(hardware.dtype())).last_hidden_state
         hidden = F.layer_norm(hidden, hidden.shape[-1:])
         hidden = mask_features(hidden, TRAIN) if self.training else hidden
         scores: torch.Tensor = self.head(hidden, torch.ones(hidden.shape[:2]))
@@ -88,7 +90,7 @@ def fit(student: Student, rows: list[Row], epochs: int, rate: float, out: str) -
     arguments = TrainingArguments(
         out, BATCH, num_train_epochs=epochs, learning_rate=rate, lr_scheduler_type="cosine", warmup_steps=TRAIN.warmup,
         bf16=hardware.precision() == "bf16", use_cpu=True, save_strategy="no",
-        train_sampling_strategy="group_by_length",
+        train_sampling_strategy="group_by_length", disable_tqdm=True,
     )  # fmt: skip
     named = [(name, p) for name, p in student.named_parameters() if p.requires_grad]
     groups = [
@@ -99,7 +101,7 @@ def fit(student: Student, rows: list[Row], epochs: int, rate: float, out: str) -
     with redirect_stdout(sys.stderr):
         Trainer(
             student, arguments, collate, examples, optimizers=(optimiser, None), processing_class=student.extractor
-        ).train()  # type: ignore[arg-type]
+        ).train()
 
 
 if __name__ == "__main__":
