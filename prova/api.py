@@ -1,7 +1,7 @@
 """The Python interface: load a model, transcribe with it, and score transcripts."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,6 +10,7 @@ from prova.errors import InputError
 from prova.scoring.score import Score, score_texts
 
 if TYPE_CHECKING:
+    from prova.corpus.audio import Clip
     from prova.recognition.model import Model
     from prova.recognition.transcripts import Transcript
 
@@ -22,18 +23,35 @@ class Transcriber:
 
     def transcribe(self, audio: str | os.PathLike[str], start: float = 0.0, end: float | None = None) -> "Transcript":
         """An audio or video file of any length, or the part of it between two times in seconds."""
-        from prova.corpus.audio import Clip, probe
-        from prova.corpus.segmentation import speech_in
+        return self._transcripts([_speech(audio, start, end)])[0]
+
+    def transcribe_all(self, files: Iterable[str | os.PathLike[str]]) -> list["Transcript"]:
+        """One transcript a file. They share batches, which is faster than a call for each."""
+        if isinstance(files, str | os.PathLike):
+            raise InputError(f"{files} is one path; give a list of files, or call transcribe")
+        return self._transcripts([_speech(file, 0.0, None) for file in files])
+
+    def _transcripts(self, files: Sequence[Sequence["Clip"]]) -> list["Transcript"]:
         from prova.recognition.transcripts import Transcript, timed_words
 
-        info = probe(Path(audio))
-        length = info.samples / info.sample_rate
-        end = length if end is None else min(end, length)
-        if not 0 <= start < end:
-            raise InputError(f"{audio} lasts {length:.2f} s; choose a start from 0, before the end")
-        card, pieces = self.model.card, speech_in(Clip(Path(audio), start, end - start, tuple(range(info.channels))))
-        lists = zip(pieces, self.model.recogniser.transcribe(pieces, card.search), strict=True)
-        return Transcript(tuple(w for clip, nbest in lists for w in timed_words([clip], [nbest], card.calibrator)[0]))
+        card = self.model.card
+        lists = self.model.recogniser.transcribe([clip for pieces in files for clip in pieces], card.search)
+        return [
+            Transcript(tuple(w for clip in pieces for w in timed_words([clip], [next(lists)], card.calibrator)[0]))
+            for pieces in files
+        ]
+
+
+def _speech(audio: str | os.PathLike[str], start: float, end: float | None) -> Sequence["Clip"]:
+    from prova.corpus.audio import Clip, probe
+    from prova.corpus.segmentation import speech_in
+
+    info = probe(Path(audio))
+    length = info.samples / info.sample_rate
+    end = length if end is None else min(end, length)
+    if not 0 <= start < end:
+        raise InputError(f"{audio} lasts {length:.2f} s; choose a start from 0, before the end")
+    return speech_in(Clip(Path(audio), start, end - start, tuple(range(info.channels))))
 
 
 def load(model: str | os.PathLike[str], language: str | None = None) -> Transcriber:

@@ -97,6 +97,8 @@ def test_a_video_is_decoded_as_well_as_its_utterances_with_times_and_subtitles(p
     )
 
     words, rows = model.transcribe(tmp_path / "in" / "my talk.mov").words, (out / "ctm").read_text().splitlines()
+    together = model.transcribe_all([hum.path, tmp_path / "in" / "my talk.mov", hum.path])
+    assert [one.words for one in together] == [(), words, ()]
     timed, confidences = zip(*(row.rsplit(" ", 1) for row in rows), strict=True)
     assert list(timed) == [f"my_talk A {w.start:.3f} {w.end - w.start:.3f} {w.text}" for w in words]
     # Lattices hold 32-bit numbers, which can fall on the other side of a tree's threshold.
@@ -159,6 +161,7 @@ def test_the_python_interface_scores_and_refuses_clearly(exp, tmp_path):
     for wrong in (
         lambda: library.score(["a"], ["a", "b"]),
         lambda: library.load(exp / "seed").transcribe(tmp_path / "no.wav"),
+        lambda: library.load(exp / "seed").transcribe_all("one.wav"),
     ):
         with pytest.raises(library.InputError):
             wrong()

@@ -122,7 +122,7 @@ def _english_corpus() -> Path:
 def _english(
     work: Path, ours: Mapping[str, Sequence[object]], peers: Mapping[str, Sequence[object]], counts: Sequence[int]
 ) -> Iterator[Race]:
-    """`ours` are each a model and its options. The first also runs through the Python interface."""
+    """`ours` are each a model and its options."""
     prepare("table", _english_corpus(), work / "data", "en")
     for count in counts:
         chosen, folder = Dataset.load(work / "data" / "test").utterances[:count], work / f"audio-{count}"
@@ -133,13 +133,13 @@ def _english(
         rest = [folder, work / "out", "--language", "en", "--no-subtitles"]
         wer = _wer(said, "en", work / "out" / "text")
         entries = {name: Entry([*PROVA, "decode", *model, *rest], wer) for name, model in ours.items()}
-        others = {"prova.load": ["prova_load", next(iter(ours.values()))[0]], **peers}
-        entries |= {name: Entry([*PEER, *command, folder], _wer(said, "en")) for name, command in others.items()}
+        entries |= {name: Entry([*PEER, *command, folder], _wer(said, "en")) for name, command in peers.items()}
         yield f"{sum(u.clip.duration for u in chosen):.0f} s of speech", entries
 
 
 def ctc(work: Path) -> Iterator[Race]:
-    return _english(work, {"prova decode": [WAV2VEC2]}, {"transformers pipeline": ["pipeline", WAV2VEC2]}, (2, 1000))
+    peers = {"prova.load": ["prova_load", WAV2VEC2], "transformers pipeline": ["pipeline", WAV2VEC2]}
+    return _english(work, {"prova decode": [WAV2VEC2]}, peers, (2, 1000))
 
 
 def _faster_whisper(model: str, work: Path) -> dict[str, Sequence[object]]:
@@ -149,7 +149,11 @@ def _faster_whisper(model: str, work: Path) -> dict[str, Sequence[object]]:
 
 
 def whisper(work: Path) -> Iterator[Race]:
-    peers = _faster_whisper(WHISPER, work) | {"transformers generate": ["generate", WHISPER]}
+    peers = {
+        "prova.load": ["prova_load", WHISPER],
+        **_faster_whisper(WHISPER, work),
+        "transformers generate": ["generate", WHISPER],
+    }
     return _english(work, {"prova decode": [WHISPER, "--beam", 5, "--nbest", 5]}, peers, (2, 32))
 
 

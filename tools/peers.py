@@ -133,8 +133,9 @@ def prova_search(posteriors: str, arpa: str, beam: str, weight: str, bonus: str)
 def prova_load(model: str, folder: str) -> Heard:
     import prova
 
-    loaded = prova.load(model, "en")
-    return ((file.stem, loaded.transcribe(file).text) for file in sorted(Path(folder).iterdir()))
+    files = sorted(Path(folder).iterdir())
+    transcripts = prova.load(model, "en").transcribe_all(files)
+    return ((file.stem, one.text) for file, one in zip(files, transcripts, strict=True))
 
 
 def prova_score(references: str, hypotheses: str) -> Heard:

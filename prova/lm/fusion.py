@@ -20,8 +20,8 @@ from prova.lm.query import LanguageModel
 from prova.lm.tokens import END, WORD_END
 from prova.settings import Settings
 
-STATES = 300_000  # about 60 MB
-REMEMBERED = 50_000  # steps over whole words, of each kind
+STATES = 150_000  # half an hour of speech meets about so many
+REMEMBERED = 10_000  # steps over whole words, of each kind
 
 
 class Weights(Settings):
