@@ -16,7 +16,7 @@ from prova.corpus.data import CUTS, UNKNOWN, Dataset, Manifest, Speech, Utteranc
 from prova.corpus.importers import Audio, Item
 from prova.corpus.importers.folder import read_folder
 from prova.corpus.importers.kaldi import read_kaldi
-from prova.corpus.importers.kinds import CORPORA, read_items
+from prova.corpus.importers.kinds import CORPORA, SPELLING, read_items
 from prova.corpus.importers.packed import Packed
 from prova.corpus.licences import RESTRICTED, TIERS, tier_of
 from prova.errors import InputError
@@ -46,8 +46,8 @@ def prepare(
     options = options or PrepOptions()
     name, licence, usual_language = CORPORA.get(kind, (source.resolve().name, UNKNOWN, None))
     profile = load_profile(language or usual_language)
-    if kind == "malagasy" and not language:
-        profile = profile.model_copy(update={"apostrophe": "split"})  # as the corpus writes it
+    if not language:
+        profile = profile.model_copy(update=SPELLING.get(kind))
     items = read_items(kind, source, profile, options.splits, options.text_tiers)
     for item in items:
         item.custom = _with_provenance(item, name, licence, options)

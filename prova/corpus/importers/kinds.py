@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from prova.corpus.importers import Item
 from prova.corpus.importers.annotations import read_annotated
@@ -17,6 +18,7 @@ from prova.corpus.importers.switching import read_cs_fleurs, read_killkan, read_
 from prova.corpus.importers.table import read_sentence_table
 from prova.corpus.splits import by_list
 from prova.errors import InputError
+from prova.jobs.progress import say
 from prova.text.profile import Profile
 
 # The corpus's name and licence, and its language if it has only one.
@@ -34,8 +36,28 @@ CORPORA = {
     "vimedcss": ("ViMedCSS", "CC-BY-4.0", "vi"),
 }
 
+# Where a corpus departs from its language's profile. LM text is then normalised to match its transcripts.
+SPELLING: dict[str, dict[str, Any]] = {
+    "malagasy": {"apostrophe": "split"},
+    "kinyarwanda": {"apostrophe": "drop"},
+    # It marks no tone on a dotted vowel, which is where NFC leaves the mark as a character of its own.
+    "yoruba": {"replace": {"\u0329": "\u0323", "\u0301": "", "\u0300": ""}},
+}
+READ_NUMBERS = ("malagasy", "kinyarwanda", "yoruba")  # their prompts have digits, which were read out as words
+
 
 def read_items(kind: str, source: Path, profile: Profile, splits: Path | None, tiers: Sequence[str]) -> list[Item]:
+    """The utterances of a corpus. Those whose numbers are not spelled out can be trained on, but not scored."""
+    items = _read(kind, source, profile, splits, tiers)
+    if kind not in READ_NUMBERS:
+        return items
+    kept = [item for item in items if item.split not in ("dev", "test") or not any(map(str.isdigit, item.text or ""))]
+    if len(kept) < len(items):
+        say(f"left {len(items) - len(kept)} utterances out of dev and test, as their digits cannot be scored")
+    return kept
+
+
+def _read(kind: str, source: Path, profile: Profile, splits: Path | None, tiers: Sequence[str]) -> list[Item]:
     if tiers and kind not in ("elan", "textgrid", "field"):
         raise InputError(f"--text-tier is for ELAN files and TextGrids, not for {kind}; leave it out")
     if kind == "malagasy":

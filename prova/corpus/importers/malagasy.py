@@ -38,15 +38,13 @@ def read_malagasy(source: Path, splits: Path, profile: Profile) -> list[Item]:
             listed.append(Item(f"{listing}, line {number}", stem, stem, audio, text, batch["speaker"], split=split))
             seen_in[text].add(split)
 
-    items, digits, repeated = [], 0, 0
+    items, repeated = [], 0
     for item in (one for whole in listed for one in placed(whole, whole.split)):
         if item.split == POOL:
             items.append(item)
-        elif any(map(str.isdigit, item.text or "")):  # they were read out as words
-            digits += 1
         elif item.split in ("dev", "test") and len(seen_in[item.text or ""]) > 1:
             repeated += 1
         elif item.text:
             items.append(item)
-    say(f"left out {digits} transcripts with digits, and {repeated} in dev or test that another split also has")
+    say(f"left out {repeated} transcripts in dev or test that another split also has")
     return items
