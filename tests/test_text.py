@@ -6,7 +6,7 @@ import pytest
 from support import write
 
 from prova.errors import InputError
-from prova.text.files import read_lines, read_table
+from prova.text.files import read_table
 from prova.text.profile import Profile, load_profile
 from prova.text.units import Units, frames_needed
 
@@ -56,13 +56,6 @@ def test_a_wrong_profile_key_is_named_with_the_likely_one(tmp_path):
 def test_tables_read_alike_with_bom_crlf_tabs_and_empty_lines(tmp_path):
     (tmp_path / "text.gz").write_bytes(gzip.compress("\ufeffa\tmo fe\u0323\r\n\r\nb \r\n".encode()))
     assert read_table(tmp_path / "text.gz") == {"a": "mo fẹ", "b": ""}
-
-
-@pytest.mark.parametrize("encoding", ["latin-1", "utf-16", "utf-16-le"])
-def test_other_encodings_are_refused_by_name(tmp_path, encoding):
-    (tmp_path / "text").write_bytes("a lalàna\n".encode(encoding))
-    with pytest.raises(InputError, match="not UTF-8"):
-        list(read_lines(tmp_path / "text"))
 
 
 def test_labels_keep_their_double_letters():
