@@ -18,8 +18,13 @@ SAMPLE_RATE = 16_000
 AUDIO_SUFFIXES = {
     *(".wav", ".flac", ".aif", ".aiff", ".au", ".caf", ".sph"),
     *(".mp3", ".ogg", ".oga", ".opus", ".m4a", ".mp4", ".aac", ".wma", ".amr", ".webm", ".mka", ".3gp"),
+    *(".wave", ".bwf", ".w64", ".rf64", ".aifc", ".snd", ".nist", ".voc", ".wv", ".ape", ".tta", ".shn"),
+    *(".mp2", ".mpga", ".m4b", ".m4r", ".3ga", ".3gpp", ".3g2", ".awb", ".spx", ".weba", ".ac3", ".dss", ".oma", ".ra"),
 }
-VIDEO_SUFFIXES = {".mov", ".mkv", ".avi", ".mpg", ".mpeg", ".m4v", ".mts", ".wmv"}
+VIDEO_SUFFIXES = {
+    *(".mov", ".mkv", ".avi", ".mpg", ".mpeg", ".m4v", ".mts", ".wmv"),
+    *(".ogv", ".m2ts", ".ts", ".vob", ".flv", ".f4v", ".asf", ".mxf", ".dv", ".qt", ".rm"),
+}
 MOST_SKIPPED = 0.01  # the share of a pool's untranscribed audio that may be damaged
 SILENCE_PEAK = 3e-4  # -70 dBFS: ten steps of 16-bit audio
 QUIET_POWER = 1e-3  # -30 dBFS
