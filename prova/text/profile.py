@@ -1,25 +1,24 @@
-"""Language profiles, and the one place where text is normalised."""
+"""Language profiles: how a language is written, and so how its text is normalised."""
 
 import re
 import unicodedata
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Final, Literal
 
 import regex
+from pydantic import Field, model_validator
 
 from prova.errors import InputError
 from prova.settings import Settings, optional, read_record, read_yaml
-from prova.text.letters import without_marks
+from prova.text.normalise import FirstNormaliser, Joiner, Normaliser
 from prova.text.sounds import Sounds
 
 BUILT_IN = Path(__file__).parent / "profiles"
 UNDETERMINED = "und"
-Joiner = Literal["keep", "split", "drop"]
-
-_FOLDED = str.maketrans(dict.fromkeys("\u2019\u2018\u02bc`\u00b4", "'") | dict.fromkeys("\u2010\u2011", "-"))
-_INVISIBLE = regex.compile(r"[\p{Cf}--[\u200b\u200c\u200d]]", regex.V1)  # the three left are spelling, or a space
-_LETTERS = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}\u200c\u200d]*"
+VERSION: Final = 2
+# What every stored profile lists. One that has these and no `version` was stored before there were versions.
+_ALWAYS_STORED = {"code", "aliases", "lowercase", "apostrophe", "hyphen", "marks", "letters", "ignore", "replace"}
 
 
 class Profile(Settings):
@@ -34,25 +33,28 @@ class Profile(Settings):
     letters: str = ""  # symbols that count as letters anywhere in a word, such as ' for a glottal stop
     ignore: tuple[str, ...] = ("<unk>", "<noise>", "<spoken_noise>", "<sil>", "[noise]", "[laughter]")  # not speech
     replace: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
+    dotless_i: bool = optional(False)  # whether I is the capital of a dotless i, in a language not known to have one
     family: str = optional("")  # results are averaged over the languages that share one
-    tones: dict[str, str] = optional({})  # the tone that each combining mark writes; "" for an unmarked vowel
+    tones: dict[str, str] = optional({})  # the tone that each mark or tone letter writes; "" for an unmarked vowel
     vowels: str = optional("")  # the letters that bear a tone even when unmarked
     sounds: Sounds | None = optional(None)
+    version: Literal[1, 2] = Field(default=VERSION, exclude_if=lambda version: version == 1)  # of the normalisation
+
+    @model_validator(mode="before")
+    @classmethod
+    def _stored_without_version(cls, values: Any) -> Any:
+        return {"version": 1} | values if isinstance(values, dict) and values.keys() >= _ALWAYS_STORED else values
+
+    @property
+    def normaliser(self) -> Normaliser:
+        language = "tr" if self.dotless_i else self.code
+        joiners, replace = (self.apostrophe, self.hyphen), tuple(self.replace.items())
+        return _normaliser(
+            self.version, language, self.lowercase, *joiners, self.marks == "keep", self.letters, self.ignore, replace
+        )
 
     def normalise(self, text: str) -> str:
-        text = unicodedata.normalize("NFC", text.lower() if self.lowercase else text)
-        if not text.isascii() or "`" in text:
-            text = _INVISIBLE.sub("", text.translate(_FOLDED))
-        text = f" {text} "  # so that a replacement can ask for a whole word, by the spaces around it
-        for old, new in (dict.fromkeys(self.ignore, " ") | self.replace).items():
-            text = text.replace(old, new)
-        if self.marks == "drop":
-            text = without_marks(text)
-        text = " ".join(_word_pattern(self.letters).findall(text))
-        for joiner, rule in (("'", self.apostrophe), ("-", self.hyphen)):
-            if rule != "keep" and joiner not in self.letters:
-                text = text.replace(joiner, " " if rule == "split" else "")
-        return unicodedata.normalize("NFC", text)
+        return self.normaliser(text)
 
     @property
     def codes(self) -> tuple[str, ...]:
@@ -71,9 +73,12 @@ class Profile(Settings):
 
 
 @cache
-def _word_pattern(letters: str) -> "regex.Pattern[str]":
-    piece = _LETTERS.replace(r"\p{N}", r"\p{N}" + regex.escape(letters, special_only=False))
-    return regex.compile(rf"{piece}(?:['-]{piece})*")
+def _normaliser(version: int, *rules: Any) -> Normaliser:
+    return (FirstNormaliser if version == 1 else Normaliser)(*rules)
+
+
+def _read_profile(path: Path) -> Profile:
+    return Profile.parse({"version": VERSION} | read_yaml(path), path)
 
 
 def load_profile(language: str | None) -> Profile:
@@ -82,7 +87,7 @@ def load_profile(language: str | None) -> Profile:
         return Profile()
     path = Path(language)
     if path.suffix.lower() in (".yaml", ".yml"):
-        return Profile.parse(read_yaml(path), path)
+        return _read_profile(path)
     if (path / "data.json").is_file():
         return Profile.parse(read_record(path / "data.json", "prova prep")["language"], path / "data.json")
     if not re.fullmatch(r"[A-Za-z]{2,3}([-_]\w+)*", language):
@@ -97,7 +102,7 @@ def load_profile(language: str | None) -> Profile:
 @cache
 def _built_in(code: str) -> Profile | None:
     files = sorted(BUILT_IN.glob("*.yaml"), key=lambda file: (file.stem != code, file))
-    profiles = (Profile.parse(read_yaml(file), file) for file in files)
+    profiles = map(_read_profile, files)
     return next((profile for profile in profiles if code in profile.codes), None)
 
 
