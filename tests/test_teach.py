@@ -93,7 +93,9 @@ def test_more_shards_than_utterances_give_the_unsharded_lattices(prova, tiny, au
         prova("teach", tiny["wav2vec2"], audio, tmp_path / "shards", "--shard", f"{job}/8")
     assert list(Lattices(tmp_path / "shards")) == list(Lattices(tmp_path / "whole"))
     assert "0 parts written, 4 up to date" in prova("teach", tiny["wav2vec2"], audio, tmp_path / "shards").err
-    prova("teach", tiny["wav2vec2"], audio / "short.wav", tmp_path / "shards")
+    for file in {*audio.iterdir()} - {audio / "short.wav"}:
+        file.unlink()
+    prova("teach", tiny["wav2vec2"], audio, tmp_path / "shards")
     assert [path.name for path in (tmp_path / "shards").glob("*.pt.gz")] == ["00000.pt.gz"]
 
 

@@ -105,8 +105,8 @@ def leave_room(size: int) -> None:
 
 
 def contents(folder: str) -> dict[str, str]:
-    """Less checkpoints, which hold how a run was interrupted. The cache counts by its tensors, not by its files."""
-    files = [file for file in sorted(Path(folder).rglob("*")) if file.is_file() and file.name != "checkpoint.pt"]
+    """Less checkpoints and hidden files, which hold how a run was interrupted. The cache counts by its tensors."""
+    files = [file for file in sorted(Path(folder).rglob("[!.]*")) if file.is_file() and file.name != "checkpoint.pt"]
     if folder != "cache":
         return {str(file): hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
     from safetensors import SafetensorError, deserialize
@@ -152,13 +152,17 @@ def disturb(folder: str, kills: int, draw: random.Random, counts: Counter[str]) 
             shutil.rmtree(folder)
     finish("being killed")
 
-    victim = draw.choice([file for file in sorted(Path(folder).rglob("*")) if file.is_file() and file.stat().st_size])
+    victim = draw.choice(
+        [file for file in sorted(Path(folder).rglob("[!.]*")) if file.is_file() and file.stat().st_size]
+    )
     os.truncate(victim, draw.randrange(victim.stat().st_size))
     if {"rounds", "parts"} & {*victim.parts}:  # the work behind a finished result is mended only when it is needed
         spared.add(str(victim))
+    status, said = run(command)
     if "subtitles" in victim.parts:  # it looks edited, so it is kept, and the whole one is written beside it
-        run(command)
         victim.with_stem(f"{victim.stem}.new1").replace(victim)
+    elif status and f"{victim} was edited or damaged" in said:  # any other is kept until it is removed
+        victim.unlink()
     counts["truncations"] += 1
     finish(f"{victim} was cut short")
 

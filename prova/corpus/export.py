@@ -5,7 +5,6 @@ from pathlib import Path
 
 from prova.corpus.audio import write_wav
 from prova.corpus.data import Dataset
-from prova.errors import InputError
 from prova.jobs.progress import say, track
 from prova.jobs.steps import Step
 from prova.text.files import write_table
@@ -42,5 +41,4 @@ def export_kaldi(data: Dataset, out: Path) -> None:
         for name, table in tables.items():
             if table:
                 write_table(stage / name, table)
-        if taken := next((name for name in TABLES if step.foreign(name, stage / name)), None):
-            raise InputError(f"{out / taken} would be overwritten; choose another output directory")
+        step.check(name for name in TABLES if not tables[name])  # another's table would pass for this export's

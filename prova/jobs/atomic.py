@@ -1,71 +1,38 @@
-"""Outputs that appear whole or not at all."""
+"""Outputs that appear whole or not at all. While a command runs, they follow the rule in `outputs.py`."""
 
 import json
-import os
-import re
-import shutil
-import tempfile
-import time
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-from prova.errors import InputError
-
-ABANDONED_SECONDS = 14 * 24 * 3600  # whether another machine's job is alive cannot be known sooner
-
-
-@cache
-def _machine() -> str:
-    """Tells apart the places whose process numbers mean different things."""
-    space = Path("/proc/self/ns/pid")
-    return f"{zlib.crc32(f'{os.uname().nodename} {space.stat().st_ino if space.exists() else 0}'.encode()):08x}"
-
-
-@cache
-def _sweep(home: Path) -> None:
-    """Remove the staging folders of jobs that were killed."""
-    for folder in home.glob(".prova-*"):
-        if match := re.fullmatch(r"\.prova-(\w{8})-(\d{1,9})-\w+", folder.name):
-            try:
-                if match[1] == _machine():
-                    os.kill(int(match[2]), 0)
-                elif time.time() - folder.stat().st_mtime > ABANDONED_SECONDS:
-                    raise ProcessLookupError
-            except ProcessLookupError:
-                shutil.rmtree(folder, ignore_errors=True)
-            except OSError:
-                continue
+from prova.jobs.outputs import COMMAND, Output
+from prova.jobs.staging import is_staged, move, new_stage, staged_names
 
 
 @contextmanager
-def staged_directory(out: Path) -> Iterator[Path]:
-    """Yield an empty directory whose files move into `out` if the block succeeds.
+def staged_directory(out: Path, step: str | None = None) -> Iterator[Path]:
+    """Yield a directory whose files move into `out` if the block succeeds. `step` is by default the command.
 
     Files already in `out` under other names are left alone. On failure `out` is as it was.
     """
-    home = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
-    if not home.is_dir():
-        raise InputError(f"{home} is a file, but a directory is needed here; choose another output path")
-    _sweep(home.absolute())
-    stage = Path(tempfile.mkdtemp(prefix=f".prova-{_machine()}-{os.getpid()}-", dir=home))
-    try:
+    if is_staged(out):
+        out.mkdir(parents=True, exist_ok=True)
+        yield out
+        return
+    with new_stage(out) as stage:
         yield stage
-        for file in sorted(path for path in stage.rglob("*") if path.is_file()):
-            target = out / file.relative_to(stage)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            file.replace(target)
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
+        if command := COMMAND.get():
+            Output(out, step or command.name).commit(stage)
+        else:
+            for name in staged_names(stage):
+                move(stage / name, out / name)
 
 
 @contextmanager
 def staged_file(out: Path) -> Iterator[Path]:
-    """Yield a path with the name of `out`, which replaces `out` if the block succeeds."""
-    with staged_directory(out.parent) as stage:
+    """Yield a path with the name of `out`, which becomes `out` if the block succeeds."""
+    with staged_directory(out.parent, out.name) as stage:
         yield stage / out.name
 
 

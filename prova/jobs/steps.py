@@ -6,6 +6,7 @@ it wrote. It is up to date while all of those still match.
 
 import hashlib
 import json
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,14 +14,16 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from prova import __version__
-from prova.jobs.atomic import staged_directory, write_json
-from prova.jobs.progress import say
+from prova.jobs.outputs import Output
+from prova.jobs.staging import new_stage
+from prova.jobs.stamps import file_digest as file_digest
 
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+# Raise a step's revision when a change to its code alters its output. Only that step is then done again.
+# That of "teach" is the search's, which every decode uses too; that of "model" has models trained or tuned again.
+FIRST_REVISION = "0.1.0"
+REVISIONS = {"prep": "2", "split": "2", "lm": "2", "calibrate": "2", "decode": "2"}
+WITHOUT_NETWORKS = ("prep", "split", "subset", "export", "lm", "tag", "calibrate", "route")  # precision is no input
+CHECKED_EARLY = {"model": ("model.json", "languages.json", "weights.safetensors", "heard.txt", "MODEL_CARD.md")}
 
 
 def modified(path: Path) -> tuple[int, int] | None:
@@ -55,63 +58,29 @@ def digest(*parts: Any) -> str:
     return hashed.hexdigest()[:24]
 
 
-class Step:
+def revision(step: str) -> list[str]:
+    """What numbered parts add to their inputs, so that they are done again when that step's code changes."""
+    return [REVISIONS[step]] if step in REVISIONS else []
+
+
+class Step(Output):
     def __init__(self, out: Path, name: str, *inputs: Any):
-        self.out, self.key = out, digest(__version__, *inputs)
-        self.stamp = out / f".{name}.stamp"
-
-    def _read(self) -> tuple[str | None, dict[str, str]]:
-        try:
-            stamp = json.loads(self.stamp.read_bytes())
-            return stamp["key"], dict(stamp["files"])
-        except (OSError, ValueError, KeyError, TypeError):
-            return None, {}
-
-    def _intact(self, name: str, files: dict[str, str]) -> bool:
-        return name in files and (self.out / name).is_file() and file_digest(self.out / name) == files[name]
+        """The precision counts as it was asked for. A machine's own does not, so that results can change machines."""
+        super().__init__(out, name)
+        precision = None if name in WITHOUT_NETWORKS else os.environ.get("PROVA_PRECISION")
+        self.key = digest(REVISIONS.get(name, FIRST_REVISION), *inputs, *filter(None, [precision]))
 
     def up_to_date(self) -> bool:
-        key, files = self._read()
-        return key == self.key and all(self._intact(name, files) for name in files)
-
-    def foreign(self, name: str, staged: Path) -> bool:
-        """Whether there is a file of that name which this step has never written, nor is about to."""
-        same = staged.is_file() and self._intact(name, {name: file_digest(staged)})
-        return (self.out / name).exists() and name not in self._read()[1] and not same
-
-    def clear(self) -> None:
-        """Remove what this step last wrote, and its stamp."""
-        self._remove(self._read()[1])
-        self.stamp.unlink(missing_ok=True)
-
-    def _remove(self, files: dict[str, str]) -> None:
-        # A file that was edited since is the user's, and a stamp cannot reach outside its directory.
-        for name in files:
-            if (self.out / name).resolve().is_relative_to(self.out.resolve()) and self._intact(name, files):
-                (self.out / name).unlink()
+        """If it is not, this refuses a folder in which the work could not be saved."""
+        stamp = self.stamp
+        if stamp.key == self.key and all(map(stamp.intact, stamp.files)):
+            return True
+        self.check(CHECKED_EARLY.get(self.step, ()))
+        return False
 
     @contextmanager
-    def outputs(self, sparing: str | None = None) -> Iterator[Path]:
-        """Yield a directory to write in. On success its files replace those of the step's last run.
-
-        The folder `sparing` holds files that people edit. Those that they have are never replaced.
-        """
-        with staged_directory(self.out) as stage:
+    def outputs(self, sparing: str = "", keep: str = "") -> Iterator[Path]:
+        """Yield a directory to write in. On success its files replace those of the step's last run; see `commit`."""
+        with new_stage(self.out) as stage:
             yield stage
-            written = self._read()[1]
-            for path in list((stage / sparing).glob("*")) if sparing else ():
-                name = str(path.relative_to(stage))
-                names = (name, *(str(Path(name).with_stem(f"{path.stem}.new{n}")) for n in range(1, 1000)))
-                free = next(
-                    one
-                    for one in names
-                    if not (self.out / one).exists()
-                    or self._intact(one, written)
-                    or self._intact(one, {one: file_digest(path)})
-                )
-                if free != name:
-                    path.rename(stage / free)
-                    say(f"{self.out / name} was edited, so it stays as it is; the new one is {Path(free).name}")
-            files = {str(path.relative_to(stage)): file_digest(path) for path in stage.rglob("*") if path.is_file()}
-        self._remove({name: value for name, value in self._read()[1].items() if name not in files})
-        write_json(self.stamp, {"key": self.key, "files": dict(sorted(files.items()))})
+            self.commit(stage, self.key, sparing, keep)

@@ -9,7 +9,7 @@ from prova.corpus.parts import in_parts
 from prova.corpus.prep import open_speech
 from prova.jobs.progress import say
 from prova.jobs.shards import Shard
-from prova.jobs.steps import digest
+from prova.jobs.steps import digest, revision
 from prova.recognition.model import Model
 from prova.recognition.posteriors import bound_line
 from prova.search.hypotheses import NBest, SearchSettings
@@ -60,7 +60,9 @@ def teach(
         origin |= {"skipped": skipped} if skipped else {}
         write_part(stage, number, lists, **origin, search=search.model_dump(), heard=model.overlap(part))
 
-    in_parts(data, out, lambda _, part: (run, audio_fingerprint(part)), write, shard, "transcribing")
+    in_parts(
+        data, out, lambda _, part: (run, audio_fingerprint(part), *revision("teach")), write, shard, "transcribing"
+    )
     if not shard:
         Lattices(out)  # it counts what all the parts skipped
 
