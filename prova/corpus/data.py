@@ -14,9 +14,11 @@ from typing import Any
 import numpy as np
 
 from prova.corpus.audio import Clip
+from prova.corpus.media import Follower, pointed_at, recorded_digest, was_replaced, with_digest
 from prova.errors import InputError
 from prova.jobs.atomic import write_json
 from prova.jobs.shards import by_seconds
+from prova.jobs.stamps import was_edited
 from prova.jobs.steps import digest
 from prova.settings import FORMAT, read_record
 from prova.text.files import read_lines, table_writer
@@ -24,6 +26,7 @@ from prova.text.profile import Profile
 from prova.text.tags import TAGGED, Marked, from_record, tagged
 
 CUTS = "cuts.jsonl.gz"
+TABLES = ("utt2spk", "text", TAGGED)  # copies of what the cuts hold, for other programs
 SHORTEST_PART, LONGEST_PART, USUAL_PARTS = 300.0, 3600.0, 1000  # in seconds, and how many between those
 LONGEST_RECORDING = 1e6  # seconds
 OF_THE_TEXT = ("switches", "mined")  # custom fields that lapse with the transcript
@@ -119,8 +122,8 @@ class Speech(ABC):
 
     @cached_property
     def listing(self) -> str:
-        """Identifies the manifest, without reading any audio."""
-        return digest(self.profile, (utterance.cut for utterance in self))
+        """Identifies the manifest without reading any audio. Where a cut has its digest, its path does not count."""
+        return digest(self.profile, (pointed_at(u.cut, Path()) if recorded_digest(u.cut) else u.cut for u in self))
 
     @property
     def hours(self) -> float:
@@ -150,18 +153,25 @@ class Manifest(Speech):
             raise InputError(f"{path} is not a data directory, as it has no {CUTS}; {remedy}")
         if not (path / "data.json").is_file():
             return cls(path, Profile())
-        language = read_record(path / "data.json", "prova prep").get("language")
-        return cls(path, Profile.parse(language, path / "data.json"))
+        record = read_record(path / "data.json", "prova prep")
+        if table := next((path / name for name in TABLES if was_edited(path / name)), None):
+            raise InputError(
+                f"{table} was edited by hand, but it is only a copy of what {CUTS} holds; make the change in "
+                f"{record.get('source', 'the source')}, remove {table}, and run the command that wrote it again"
+            )
+        return cls(path, Profile.parse(record.get("language"), path / "data.json"))
 
     @cached_property
     def listing(self) -> str:
-        return digest(self.profile, self.path / CUTS)
+        first = next(iter(self), None)
+        return super().listing if first and recorded_digest(first.cut) else digest(self.profile, self.path / CUTS)
 
     def __iter__(self) -> Iterator[Utterance]:
+        followed = Follower(self.path)
         for number, line in enumerate(read_lines(self.path / CUTS), 1):
             try:
-                yield Utterance.from_cut(json.loads(line))
-            except (ValueError, KeyError, TypeError, AttributeError):
+                yield Utterance.from_cut(followed(json.loads(line)))
+            except (ValueError, LookupError, TypeError, AttributeError):
                 raise InputError(
                     f"{self.path / CUTS}, line {number}: not a cut of one utterance in an audio file; "
                     "import the manifest with prova prep lhotse"
@@ -231,7 +241,27 @@ def by_language(sets: Sequence[Dataset]) -> list[Dataset]:
 
 
 def audio_fingerprint(utterances: Iterable[Utterance]) -> str:
-    return digest((utterance.id, utterance.clip.fingerprint_if_there()) for utterance in utterances)
+    """Identifies their samples. A transcript whose recording was replaced is refused."""
+
+    def fingerprint(utterance: Utterance) -> str | None:
+        if utterance.text is not None:
+            require_same_audio(utterance)
+        return utterance.clip.fingerprint_if_there()
+
+    return digest((utterance.id, fingerprint(utterance)) for utterance in utterances)
+
+
+def require_same_audio(utterance: Utterance) -> None:
+    if was_replaced(utterance.cut):
+        raise replaced_audio(utterance)
+
+
+def replaced_audio(utterance: Utterance) -> InputError:
+    anew = "" if {"review", "route"} & utterance.custom.keys() else ", or if the change is meant, run prova prep again"
+    return InputError(
+        f"{utterance.clip.path} is no longer the recording that {utterance.id} is from; "
+        f"put the original back or find it with prova relink{anew}"
+    )
 
 
 def read_json_lines(path: Path) -> Iterator[dict[str, Any]]:
@@ -264,7 +294,7 @@ def data_writer(folder: Path, profile: Profile, **origin: Any) -> Iterator[Calla
 
     def add(cut: dict[str, Any]) -> None:
         (supervision,), key = cut["supervisions"], cut["id"]
-        add_cut(cut)
+        add_cut(with_digest(cut))
         tables["utt2spk"](key, supervision.get("speaker", key))
         if (text := supervision.get("text")) is not None:
             marked = _marked(text, supervision.get("custom") or {})
@@ -273,7 +303,7 @@ def data_writer(folder: Path, profile: Profile, **origin: Any) -> Iterator[Calla
             needed.update(("text",) if marked is None else ("text", TAGGED))
 
     with json_writer(folder / CUTS) as add_cut, ExitStack() as files:
-        tables = {name: files.enter_context(table_writer(folder / name)) for name in ("utt2spk", "text", TAGGED)}
+        tables = {name: files.enter_context(table_writer(folder / name)) for name in TABLES}
         yield add
     for name in tables.keys() - needed:
         (folder / name).unlink()

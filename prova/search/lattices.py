@@ -24,6 +24,7 @@ from prova.corpus.audio import MOST_SKIPPED
 from prova.corpus.data import read_json_lines, write_json_lines
 from prova.errors import InputError
 from prova.jobs.atomic import write_json, write_lines
+from prova.jobs.moves import located
 from prova.jobs.shards import part_name
 from prova.search.hypotheses import Hypothesis, NBest, Word
 from prova.settings import FORMAT, Settings, read_record
@@ -141,7 +142,7 @@ class _Origin(Settings):
 
 
 def _origin(file: Path) -> _Origin:
-    return _Origin.parse(read_record(file, "prova teach"), f"{file} is damaged, so run prova teach again")
+    return _Origin.parse(read_record(file, "prova teach"), f"{file} is damaged, so remove it and run prova teach again")
 
 
 class Lattices:
@@ -169,6 +170,10 @@ class Lattices:
         if self.skipped:
             require_few_skipped(list(self.skipped.values()), sum(len(self.ids(n)) for n in range(len(self.stems))))
 
+    def source(self, kind: str) -> Path:
+        """Where the "data" or the "model" that they were made from is now."""
+        return located(str(self.origin[kind]), self.path)
+
     def ids(self, number: int) -> list[str]:
         return list(read_lines(self.stems[number].with_suffix(".ids")))
 
@@ -195,7 +200,7 @@ class Lattices:
             whole = False
         notes = list(read_json_lines(stem.with_suffix(NOTES))) if stem in self._noted else [{}] * len(ids)
         if not whole or len(notes) != len(ids):
-            raise InputError(f"{file} or a file beside it is damaged; run prova teach again")
+            raise InputError(f"{file} or a file beside it is damaged; remove them and run prova teach again")
         return Part(ids, words, tensors, notes)
 
     def __iter__(self) -> Iterator[tuple[str, NBest]]:

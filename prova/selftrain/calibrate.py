@@ -1,6 +1,7 @@
 """`prova calibrate`: fit the judge on transcribed speech, report on it, and check that the pool is like that speech."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,13 @@ from prova.confidence.calibrators import Calibrator, out_of_fold
 from prova.confidence.fitting import CalibrationSettings
 from prova.corpus.data import Dataset
 from prova.corpus.prep import open_speech
+from prova.errors import InputError
 from prova.jobs.atomic import write_json
+from prova.jobs.moves import located
 from prova.jobs.progress import say
 from prova.jobs.steps import Step
 from prova.search.lattices import Lattices
-from prova.selftrain.judge import Fitted, Judge, fit_judge, table
+from prova.selftrain.judge import Fitted, Judge, fit_judge
 from prova.selftrain.panel import Panel
 from prova.selftrain.plots import draw_reliability
 from prova.selftrain.router import RouteSettings
@@ -52,8 +55,8 @@ def calibrate(
     """Returns the report, whose figures are all out of fold."""
     panel, pool = Panel(dev, lattices), None
     if pool_lattices:
-        pool = Panel(open_speech(Path(Lattices(pool_lattices[0]).origin["data"])), pool_lattices, panel.teachers)
-    folders = tuple(map(str, panel.folders))
+        pool = Panel(open_speech(Lattices(pool_lattices[0]).source("data")), pool_lattices, panel.teachers)
+    folders = _as_recorded(panel.folders, out)
     step = Step(
         out, "calibrate", dev.fingerprint, folders, panel.teachers, panel.files, pool and pool.files, settings, routing
     )
@@ -78,8 +81,20 @@ def calibrate(
     return read_record(out / "report.json", "prova calibrate")
 
 
+def _as_recorded(folders: Sequence[Path], out: Path) -> tuple[str, ...]:
+    """Lattices that have moved along with `out` keep their old names, so that nothing is redone for the move."""
+    with suppress(InputError):
+        recorded = Calibration.load(out).lattices
+        if [located(one, out) for one in recorded] == list(folders):
+            return recorded
+    return tuple(map(str, folders))
+
+
 def measure_shift(fitted: Fitted, pool: Panel) -> dict[str, Any]:
-    """How well a classifier tells the pool from dev by the router's features: at an AUC of 0.5, not at all."""
+    """How well a classifier tells the pool from dev by the router's features: at an AUC of 0.5, not at all.
+
+    Calibrated confidences are left out. Dev's are out of fold and the pool's are not, which alone tells them apart.
+    """
     from scipy.stats import ks_2samp, mannwhitneyu
 
     extent = pool.partition.extent
@@ -88,7 +103,8 @@ def measure_shift(fitted: Fitted, pool: Panel) -> dict[str, Any]:
     stride = max(1, extent.utterances // spacing // SHIFT_SAMPLE)
     sample = list(islice((case for number, part in parts for case in pool.batch(number, part)), 0, None, stride))
     rows = [verdict.features for verdict in fitted.judge.verdicts(sample)]
-    seen, unseen = table(fitted.features), table(rows)
+    names = [name for name in rows[0] if "confidence" not in name or name == "vad_confidence"]
+    seen, unseen = (np.array([[row[name] for name in names] for row in side]) for side in (fitted.features, rows))
     order = np.random.default_rng(0).permutation(len(seen) + len(unseen))
     features, in_pool = np.concatenate([seen, unseen])[order], order >= len(seen)
     scores = out_of_fold(
@@ -96,7 +112,7 @@ def measure_shift(fitted: Fitted, pool: Panel) -> dict[str, Any]:
     )
     test = mannwhitneyu(scores[in_pool], scores[~in_pool], alternative="greater")
     auc = float(test.statistic / len(seen) / len(unseen))
-    distances = dict(zip(rows[0], ks_2samp(seen, unseen, method="asymp").statistic.tolist(), strict=True))
+    distances = dict(zip(names, ks_2samp(seen, unseen, method="asymp").statistic.tolist(), strict=True))
     means = [float(np.mean([row["mean_word_confidence"] for row in side])) for side in (fitted.features, rows)]
     return {
         "auc": auc,

@@ -47,7 +47,7 @@ def _trains_ctc(model: Model) -> bool:
 def open_teacher(lattices: Lattices) -> Model | None:
     """The model behind some lattices, if it can rescore. Others would need a full pass over the pool each round."""
     origin = lattices.origin
-    folder = Path(origin.get("model", origin["name"]))
+    folder = lattices.source("model") if "model" in origin else Path(origin["name"])
     try:
         model = Model.open(folder) if (folder / "model.json").is_file() else None
     except InputError:

@@ -10,6 +10,7 @@ from prova.corpus.data import Dataset, Manifest, Speech
 from prova.corpus.licences import Credit
 from prova.corpus.parts import Record, gathered, records_in_parts
 from prova.errors import InputError
+from prova.jobs.moves import located
 from prova.jobs.progress import say_once
 from prova.jobs.shards import Shard
 from prova.recognition.model import Model
@@ -52,18 +53,19 @@ class TeacherLabels:
     def __init__(self, routed: Path, settings: EmSettings, exempt: Container[str] = ()):
         record = read_record(routed / "route.json", "prova route")
         self.routed, self.settings, self.exempt = routed, settings, exempt
-        self.calibration = Calibration.load(Path(record["calibration"]))
-        self.dev, teachers = Dataset.load(Path(self.calibration.data)), self.calibration.judge.teachers
+        calibrated = located(record["calibration"], routed)
+        self.calibration = Calibration.load(calibrated)
+        self.dev, teachers = Dataset.load(located(self.calibration.data, calibrated)), self.calibration.judge.teachers
         if settings.c3 and settings.min_teachers > len(teachers):
             raise InputError(
                 f"`em.min_teachers` is {settings.min_teachers}, but there are {len(teachers)} teachers; lower it"
             )
-        self.pool: Speech = Manifest.open(Path(record["data"]))
-        self.on_pool = Panel(self.pool, list(map(Path, record["lattices"])), teachers)
-        self.on_dev = Panel(self.dev, list(map(Path, self.calibration.lattices)), teachers)
+        self.pool: Speech = Manifest.open(located(record["data"], routed))
+        self.on_pool = Panel(self.pool, [located(one, routed) for one in record["lattices"]], teachers)
+        self.on_dev = Panel(self.dev, [located(one, calibrated) for one in self.calibration.lattices], teachers)
         self.credits = self.on_pool.credits
         self.rescorers = [open_teacher(lattices) if settings.rescore else None for lattices in self.on_pool.lattices]
-        files = [routed / TABLE, Path(record["calibration"]) / "calibration.json", *self.on_pool.files]
+        files = [routed / TABLE, calibrated / "calibration.json", *self.on_pool.files]
         self.inputs: list[Any] = [*files, *map(bool, self.rescorers)]
 
     def label(self, this: Round, shard: Shard | None = None) -> Labels | None:
@@ -136,7 +138,7 @@ class BaselineLabels:
     def __init__(self, pool: Path, settings: EmSettings, exempt: Container[str] = ()):
         routed = (pool / "route.json").is_file()
         self.pool: Speech = Manifest.open(
-            Path(read_record(pool / "route.json", "prova route")["data"]) if routed else pool
+            located(read_record(pool / "route.json", "prova route")["data"], pool) if routed else pool
         )
         self.oracle = settings.labels == "oracle"
         if self.oracle:

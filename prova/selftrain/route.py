@@ -31,7 +31,8 @@ def route(
         "calibration": str(calibration.absolute()),
         "lattices": list(map(str, panel.folders)),
     }
-    step = Step(out, "route", sources, judge, pool.listing, panel.files)
+    audio = (str(utterance.clip.path) for utterance in pool)
+    step = Step(out, "route", sources, judge, pool.listing, audio, panel.files)
     if step.up_to_date():
         say(f"{out} is up to date")
         return None if shard else read_record(out / "route.json", "prova route")
