@@ -22,6 +22,7 @@ from prova.cli import (
     new,
     prep,
     recipe,
+    relink,
     report,
     review,
     route,
@@ -34,6 +35,7 @@ from prova.cli import (
     train,
     tune,
 )
+from prova.cli.guard import guard
 from prova.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -42,6 +44,7 @@ for command in (
     prep.prep,
     split.split,
     export.export,
+    relink.relink,
     lm.lm,
     features.features,
     tone_score.tone_score,
@@ -64,6 +67,7 @@ for command in (
 app.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})(launch.launch)
 app.add_typer(review.app, name="review")
 app.add_typer(recipe.app, name="recipe")
+guard(app)
 
 
 def _show_version(wanted: bool) -> None:

@@ -11,21 +11,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from prova.corpus.data import CUTS, Dataset, Utterance, write_data
+from prova.corpus.data import CUTS, Dataset, Utterance, replaced_audio, require_same_audio, write_data
 from prova.corpus.elan import Annotation, read_elan
 from prova.corpus.licences import RESTRICTED
+from prova.corpus.media import recorded_digest
 from prova.corpus.rows import read_rows
 from prova.errors import InputError
-from prova.jobs.atomic import staged_directory
 from prova.jobs.progress import say
-from prova.review.queue import CHECKED, GAP, RECORD, TRANSCRIPT
-from prova.settings import read_record
+from prova.jobs.staging import locked
+from prova.jobs.steps import Step
+from prova.review.damage import is_unicode, lost_letters
+from prova.review.queue import CHECKED, GAP, RECORD, TRANSCRIPT, Queue
 from prova.text.files import read_table
 from prova.text.profile import Profile
 from prova.text.sheets import unguarded
 
 COLUMNS = {name: (name,) for name in ("clip", TRANSCRIPT, CHECKED, "utterance")}
-NOT_CHECKED = ("", "no", "n", "0", "false")
+YES = ("x", "yes", "y", "ok", "1", "true", "checked", "oui", "vrai", "✓", "✔", "☑", "✅")
+NO = ("", "no", "n", "0", "false", "non", "faux", "-", "☐")
 
 
 @dataclass(frozen=True)
@@ -39,50 +42,79 @@ def import_corrections(file: Path, out: Path, all_checked: bool = False, replace
     """A transcript counts if it was changed or marked as checked. One that was emptied says that there is no speech."""
     if not file.is_file():
         raise InputError(f"{file} is not a file; name the corrected review.eaf, review.xlsx or review.csv")
-    record = read_record(file.parent / RECORD, "prova review export, and keep the corrected file beside it")
-    try:
-        profile, items = Profile.parse(record["language"], file.parent / RECORD), record["items"]
-        queued, queue = [Utterance.from_cut(item["cut"]) for item in items], record["queue"]
-    except (KeyError, TypeError, ValueError):
-        raise InputError(f"{file.parent / RECORD} is damaged; restore it from the copy that was exported") from None
-    answers = _from_elan(file, items) if file.suffix.lower() == ".eaf" else _from_sheet(file, queued)
-    kept = _existing(out, profile)
-    counts = dict.fromkeys(("new", "changed", "imported before", "neither changed nor checked"), 0)
-    for number, answer in answers.items():
-        utterance, text = queued[number], profile.normalise(answer.typed)
-        key, prefilled = utterance.clip.fingerprint(), utterance.custom["route"]["consensus"]
-        if unicodedata.normalize("NFC", answer.typed) == prefilled and not (answer.checked or all_checked):
-            counts["neither changed nor checked"] += 1
-            continue
-        earlier = kept[key].custom["review"] if key in kept else None
-        history = [*earlier["history"], {name: earlier[name] for name in ("typed", "queue")}] if earlier else []
-        if earlier and earlier["typed"] == answer.typed:
-            counts["imported before"] += 1
-            continue
-        if earlier and not replace and (earlier["queue"] != queue or any(answer.typed == h["typed"] for h in history)):
-            raise InputError(
-                f"{answer.where}: {out} has another correction of {utterance.id}, '{earlier['typed']}'; "
-                "make the two agree, or pass --replace, which keeps the old one on record"
-            )
-        counts["changed" if earlier else "new"] += 1
-        tier = RESTRICTED if utterance.provenance["tier"] == RESTRICTED else "B"
-        review = {"typed": answer.typed, "prefilled": prefilled, "queue": queue, "history": history}
-        cut = utterance.annotated(text, review=review, provenance=utterance.provenance | {"tier": tier})
-        del cut["supervisions"][0]["custom"]["route"]
-        kept[key] = Utterance.from_cut(cut)
-    if not any(counts[name] for name in ("new", "changed", "imported before")):
-        raise InputError(f"{file}: no transcript is changed or checked; save your work, or pass --all-checked")
-    with staged_directory(out) as stage:
-        write_data(stage, _distinct(list(kept.values())), profile, kind="review", source=str(file))
-    counts["missing from the file"] = len(queued) - len(answers)
+    queue = Queue.load(file.parent)
+    answers = _answers(file, queue)
+    counts = dict.fromkeys(("new", "changed", "imported before"), 0)
+    given = {
+        number: answer
+        for number, answer in answers.items()
+        if answer.checked or all_checked or unicodedata.normalize("NFC", answer.typed) != queue.prefilled[number]
+    }
+    with locked(out):  # from reading the earlier corrections until they are written again
+        kept = _existing(out, queue.profile)
+        if not given:
+            raise InputError(f"{file}: no transcript is changed or checked; save your work, or pass --all-checked")
+        from_queue = {u.id for u in kept.values() if u.custom["review"]["queue"] == queue.id}
+        for number, answer in given.items():
+            require_same_audio(utterance := queue.utterances[number])
+            key = utterance.clip.fingerprint()
+            if key not in kept and utterance.id in from_queue and not recorded_digest(utterance.cut):
+                raise replaced_audio(utterance)
+            earlier = kept[key].custom["review"] if key in kept else None
+            if earlier and earlier["typed"] == answer.typed:
+                counts["imported before"] += 1
+                continue
+            history = [*earlier["history"], {name: earlier[name] for name in ("typed", "queue")}] if earlier else []
+            undone = any(answer.typed == version["typed"] for version in history)
+            if earlier and not replace and (earlier["queue"] != queue.id or undone):
+                raise InputError(
+                    f"{answer.where}: {out} has another correction of {utterance.id}, '{earlier['typed']}'; "
+                    "make the two agree, or pass --replace, which keeps the old one on record"
+                )
+            counts["changed" if earlier else "new"] += 1
+            kept[key] = _corrected(queue, number, answer, history)
+        with Step(out, "review").outputs() as stage:
+            write_data(stage, _distinct(list(kept.values())), queue.profile, kind="review", source=str(file))
+    counts["neither changed nor checked"] = len(answers) - len(given)
+    counts["missing from the file"] = len(queue.utterances) - len(answers)
     say(f"{out}: {len(kept)} utterances; " + ", ".join(f"{count} {name}" for name, count in counts.items() if count))
+
+
+def _corrected(queue: Queue, number: int, answer: Answer, history: Sequence[dict[str, str]]) -> Utterance:
+    utterance = queue.utterances[number]
+    tier = RESTRICTED if utterance.provenance["tier"] == RESTRICTED else "B"
+    review = {"typed": answer.typed, "prefilled": queue.prefilled[number], "queue": queue.id, "history": history}
+    text = queue.profile.normalise(answer.typed)
+    cut = utterance.annotated(text, review=review, provenance=utterance.provenance | {"tier": tier})
+    del cut["supervisions"][0]["custom"]["route"]
+    return Utterance.from_cut(cut)
+
+
+def _answers(file: Path, queue: Queue) -> dict[int, Answer]:
+    eaf, unicode = file.suffix.lower() == ".eaf", is_unicode(file)
+    answers = _from_elan(file, queue.record["items"]) if eaf else _from_sheet(file, queue.utterances)
+    for number, answer in answers.items():
+        if lost_letters(queue.prefilled[number], answer.typed, unicode):
+            raise InputError(
+                f"{answer.where}: '{answer.typed}' has lost letters to an encoding such as Windows-1252 (it was "
+                f"exported as '{queue.prefilled[number]}'); restore them, and save the file as CSV UTF-8 or .xlsx"
+            )
+    return answers
+
+
+def _is_checked(mark: str, where: str) -> bool:
+    word = mark.strip().rstrip(".!\ufe0f").casefold()
+    if word not in (*YES, *NO):
+        raise InputError(
+            f"{where}: '{mark}' under {CHECKED} is not a mark; write one of {', '.join(YES)} if the transcript "
+            f"is right, and otherwise one of {', '.join(filter(None, NO))} or nothing"
+        )
+    return word in YES
 
 
 def _existing(out: Path, profile: Profile) -> dict[str, Utterance]:
     """Earlier corrections, by their audio."""
     if not (out / CUTS).is_file():
-        if taken := [out / name for name in ("text", "utt2spk", "data.json") if (out / name).exists()]:
-            raise InputError(f"{taken[0]} would be overwritten; import into a new directory")
         return {}
     data = Dataset.load(out)
     if not all("review" in utterance.custom for utterance in data.utterances):
@@ -91,6 +123,8 @@ def _existing(out: Path, profile: Profile) -> dict[str, Utterance]:
         raise InputError(f"{out} is spelled by other rules than this queue; import into a new directory")
     if (out / "text").is_file() and read_table(out / "text") != {u.id: u.text for u in data.utterances}:
         raise InputError(f"{out / 'text'} was edited by hand; make those changes in the review file, and remove it")
+    for utterance in data.utterances:
+        require_same_audio(utterance)
     return {utterance.clip.fingerprint(): utterance for utterance in data.utterances}
 
 
@@ -118,7 +152,7 @@ def _from_sheet(file: Path, queued: Sequence[Utterance]) -> dict[int, Answer]:
             raise InputError(
                 f"{where}: {row['clip']} is not of '{named}' in this queue; keep each file with its own {RECORD}"
             )
-        answer = Answer(where, unguarded(row[TRANSCRIPT]), row.get(CHECKED, "").lower() not in NOT_CHECKED)
+        answer = Answer(where, unguarded(row[TRANSCRIPT]), _is_checked(row.get(CHECKED, ""), where))
         if (other := answers.setdefault(number, answer)).typed != answer.typed:
             raise InputError(f"{where}: {row['clip']} has another transcript in {other.where}; keep one row")
     return answers
@@ -140,7 +174,7 @@ def _from_elan(file: Path, items: Sequence[dict[str, Any]]) -> dict[int, Answer]
     texts: dict[int, list[str]] = defaultdict(list)
     for one in tiers[TRANSCRIPT]:
         texts[clip_of(one)] += one.text.split()
-    checked = {clip_of(one) for one in tiers.get(CHECKED, ()) if one.text.lower() not in NOT_CHECKED}
+    checked = {clip_of(one) for one in tiers.get(CHECKED, ()) if _is_checked(one.text, f"{file}, at {one.start:g} s")}
     return {
         n: Answer(f"{file}, at {items[n]['start']:g} s", " ".join(words), n in checked) for n, words in texts.items()
     }

@@ -2,21 +2,24 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from prova.corpus.audio import write_wav
 from prova.corpus.checks import sharing_audio
-from prova.corpus.data import CUTS, Dataset, Utterance
+from prova.corpus.data import CUTS, Dataset, Utterance, require_same_audio
 from prova.corpus.elan import Annotation, Tier, write_elan
 from prova.corpus.licences import permitted
+from prova.corpus.media import Follower, with_digest
 from prova.errors import InputError
 from prova.jobs.atomic import staged_directory, write_json
 from prova.jobs.progress import say, track
 from prova.jobs.steps import digest
 from prova.review.ranking import choose, expected_errors
 from prova.selftrain.router import DISCARD, HUMAN, RESERVE, TRAIN
-from prova.settings import FORMAT
+from prova.settings import FORMAT, read_record
+from prova.text.profile import Profile
 from prova.text.sheets import write_sheet
 
 ORDER = (HUMAN, RESERVE, DISCARD, TRAIN)
@@ -24,6 +27,28 @@ RECORD = "queue.json"
 TRANSCRIPT, CHECKED = "transcript", "checked"
 GAP = 1.0  # seconds of silence between the clips in ELAN's one recording
 MOST_MINUTES = 600  # a WAV file holds 37 hours, and nobody corrects ten in one file
+
+
+@dataclass(frozen=True)
+class Queue:
+    """What `queue.json` holds."""
+
+    record: dict[str, Any]
+    id: str
+    profile: Profile
+    utterances: list[Utterance]
+    prefilled: list[str]
+
+    @classmethod
+    def load(cls, folder: Path) -> "Queue":
+        record = read_record(folder / RECORD, "prova review export, and keep the corrected file beside it")
+        try:
+            followed, profile = Follower(folder), Profile.parse(record["language"], folder / RECORD)
+            utterances = [Utterance.from_cut(followed(item["cut"])) for item in record["items"]]
+            prefilled = [str(utterance.custom["route"]["consensus"]) for utterance in utterances]
+            return cls(record, record["queue"], profile, utterances, prefilled)
+        except (LookupError, TypeError, ValueError, AttributeError):
+            raise InputError(f"{folder / RECORD} is damaged; restore it from the copy that was exported") from None
 
 
 def export_queue(
@@ -45,8 +70,10 @@ def export_queue(
     chosen = choose(groups, 60 * minutes)
     if not chosen:
         raise InputError(f"no utterance of {routed} is left that fits into {minutes:g} minutes; raise --minutes")
+    for utterance in chosen:
+        require_same_audio(utterance)
     with staged_directory(out) as stage:
-        items: list[dict[str, Any]] = [{"cut": utterance.cut} for utterance in chosen]
+        items: list[dict[str, Any]] = [{"cut": with_digest(utterance.cut)} for utterance in chosen]
         if kind == "elan":
             times = _write_elan(chosen, stage, out)
             items = [item | {"start": start, "end": end} for item, (start, end) in zip(items, times, strict=True)]
