@@ -1,18 +1,23 @@
 """`prova decode`: transcripts, n-best lists, word times with confidences, and subtitles."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from prova.confidence.calibrators import Calibrator
+from prova.corpus.audio import SAMPLE_RATE, Clip
 from prova.corpus.data import Dataset, Utterance
 from prova.corpus.segmentation import speech_in
 from prova.jobs.atomic import write_lines
 from prova.jobs.progress import say
 from prova.jobs.shards import Shard
+from prova.jobs.staging import locked
 from prova.jobs.steps import Step
+from prova.recognition.decoded import TRAINED_ON, Decoded
 from prova.recognition.model import Model
 from prova.recognition.posteriors import write_posteriors
 from prova.recognition.subtitles import file_stem, write_subtitles
@@ -23,6 +28,7 @@ from prova.search.lattices import Lattices
 from prova.search.recogniser import join
 from prova.text.files import write_table
 
+FINGERPRINT = re.compile(r"(\w+)-(\d+)-(\d+)-(\d+(?:\+\d+)*)")  # of a clip: file, first sample, samples, channels
 Phrases = dict[str, list[list[TimedWord]]]  # by utterance, the words of each of its pieces
 
 
@@ -34,22 +40,57 @@ def decode(
     shard: Shard | None = None,
     subtitles: bool = False,
 ) -> None:
-    """A shard only leaves its lattices; a last call without one gathers them."""
-    search = search or model.card.search
+    """A shard only leaves its lattices; a last call without one gathers them.
+
+    The results of loose recordings are added to those that `out` holds of other recordings.
+    """
+    with nullcontext() if shard else locked(out):
+        earlier, trained_on = Decoded(out, data), [] if shard else _trained_on(model, data)
+        _decode(model, data, earlier, search or model.card.search, shard, subtitles, trained_on)
+    if trained_on:
+        say(
+            f"{model.name} was trained on the audio of {len(trained_on)} of the {len(data.utterances)} utterances "
+            f"(first: {trained_on[0]}), which flatters its scores; {out / TRAINED_ON} lists them"
+        )
+
+
+def _trained_on(model: Model, data: Dataset) -> list[str]:
+    """The utterances that overlap a clip that the model was trained on, however they are cut."""
+    spans = defaultdict(list)
+    for match in filter(None, map(FINGERPRINT.fullmatch, model.heard)):
+        channels = tuple(map(int, match[4].split("+")))
+        spans[match[1]].append(Clip(Path(), int(match[2]) / SAMPLE_RATE, int(match[3]) / SAMPLE_RATE, channels))
+
+    def overlaps(clip: Clip) -> bool:
+        others = spans.get(clip.file_digest(), ())
+        return any(clip.overlap(other) > 0.05 and {*clip.channels} & {*other.channels} for other in others)
+
+    return [utterance.id for utterance in data if spans and overlaps(utterance.clip)]
+
+
+def _decode(
+    model: Model,
+    data: Dataset,
+    earlier: Decoded,
+    search: SearchSettings,
+    shard: Shard | None,
+    subtitles: bool,
+    trained_on: list[str],
+) -> None:
     # Long audio is taught piece by piece, since one list for an hour of speech says little of any one word.
     pieces = list(map(_pieces, data.utterances))
     flat = replace(data, utterances=[piece for parts in pieces for piece in parts])
     # A copy listens, so that its networks and LM states are freed before the results are gathered.
-    teach(replace(model), flat, out / "lattices", search, shard)
+    teach(replace(model), flat, earlier.lattices, search, shard)
     if shard:
         return
-    lattices = Lattices(out / "lattices")
+    lattices = Lattices(earlier.lattices)
     # The calibrator reads the shape of the list, so it holds only for the search that it was fitted to.
     calibrator = model.card.calibrator if search == model.card.search else None
     if not calibrator:
         say("the ctm's confidences are raw posteriors; prova tune calibrates a model for the search it is given")
     places = [(u.recording, u.speaker, str(u.clip.path), u.clip.start, u.cut["channel"]) for u in data.utterances]
-    step = Step(out, "decode", lattices.files, calibrator, places, subtitles)
+    step = Step(earlier.out, "decode", lattices.files, calibrator, places, subtitles, trained_on)
     if step.up_to_date():
         return
     judged = _judged(lattices, flat, calibrator)
@@ -63,14 +104,17 @@ def decode(
             latents[utterance.id] = nbest.latents
         for rank, h in enumerate(nbest.hypotheses, 1):
             ranked.append(f"{utterance.id} {rank} {h.score:.4f} {h.acoustic:.4f} {h.lm:.4f} {h.text}".rstrip())
-    with step.outputs(sparing="subtitles") as stage:
+    with step.outputs(sparing="subtitles", keep="subtitles" if earlier.loose else "") as stage:
         write_table(stage / "text", texts)
         write_lines(stage / "nbest", ranked)
         write_lines(stage / "ctm", _ctm(data, phrases))
         if latents:
             write_posteriors(stage, texts, latents)
         if subtitles:
-            _subtitles(data, phrases, stage, out)
+            _subtitles(data, phrases, stage, earlier.out)
+        if trained_on:
+            write_lines(stage / TRAINED_ON, sorted(trained_on))
+        earlier.add_to(stage)
 
 
 def _pieces(utterance: Utterance) -> list[Utterance]:

@@ -3,10 +3,12 @@
 import html
 import math
 import re
-import textwrap
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
+
+import regex
 
 from prova.corpus.elan import Annotation, Tier, write_elan
 from prova.jobs.atomic import write_lines
@@ -16,19 +18,23 @@ from prova.recognition.transcripts import TimedWord
 LINE, CUE_SECONDS = 42, 7.0  # a cue has two lines of this many characters, and lasts this long, at most
 LEAD, LINGER = 0.15, 0.4  # seconds before a cue's first word and after its last, where there is room
 PAUSE = 1.0
+LONGEST_NAME = 240  # bytes, of the 255 that file systems allow
+CLUSTER = regex.compile(r"\p{Logical_Order_Exception}?\X")  # a letter with its marks, and any vowel written before it
 
 Phrase = Sequence[TimedWord]
 
 
 def file_stem(recording: str) -> str:
     """A name that is safe on any file system, and differs where the ids do."""
-    safe = re.sub(r"[^\w.-]", "_", recording).lstrip(".")[:50]
-    return safe if safe == recording else f"{safe}-{digest(recording)[:8]}"
+    safe = re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", recording).lstrip(".")
+    if safe == recording and len(safe.encode()) <= LONGEST_NAME:
+        return safe
+    return f"{safe.encode()[: LONGEST_NAME - 9].decode(errors='ignore')}-{digest(recording)[:8]}"
 
 
 def write_subtitles(stem: Path, media: Path, speakers: Mapping[str, Sequence[Phrase]], home: Path) -> None:
     """`speakers` has each one's phrases, under an empty name if unknown. The files will lie in `home`."""
-    cues = _shown([cue for phrases in speakers.values() for phrase in phrases for cue in _cues(phrase)])
+    cues = _shown([cue for phrases in speakers.values() for phrase in phrases for cue in _cues(phrase)], CUE_SECONDS)
     srt = (line for n, cue in enumerate(cues, 1) for line in (str(n), *_lines(cue, ",")))
     write_lines(stem.with_name(f"{stem.name}.srt"), srt)
     write_lines(
@@ -48,14 +54,33 @@ def write_subtitles(stem: Path, media: Path, speakers: Mapping[str, Sequence[Phr
 def _cues(phrase: Phrase) -> Iterator[Phrase]:
     """The phrase, cut at its longest pauses until each part fits."""
     gaps = [later.start - earlier.end for earlier, later in pairwise(phrase)]
-    if not gaps or (
-        len(_wrapped(_text(phrase))) <= 2 and phrase[-1].end - phrase[0].start <= CUE_SECONDS and max(gaps) < PAUSE
+    if not phrase or (
+        len(_wrapped(_text(phrase))) <= 2
+        and phrase[-1].end - phrase[0].start <= CUE_SECONDS
+        and max(gaps, default=0) < PAUSE
     ):
         yield phrase
+        return
+    if not gaps:
+        for half in _halves(phrase[0]):
+            yield from _cues([half])
         return
     cut = 1 + max(range(len(gaps)), key=lambda n: gaps[n] - 0.3 * abs((n + 1) / len(phrase) - 0.5))
     yield from _cues(phrase[:cut])
     yield from _cues(phrase[cut:])
+
+
+def _halves(word: TimedWord) -> list[TimedWord]:
+    """In a script without spaces a word can be a whole sentence. Its time is shared out evenly among its letters."""
+    letters = CLUSTER.findall(word.text)
+    if len(letters) == 1:
+        return [replace(word, end=word.start + CUE_SECONDS / 2)]
+    half = len(letters) // 2
+    middle = word.start + (word.end - word.start) * half / len(letters)
+    return [
+        replace(word, text="".join(letters[:half]), end=middle),
+        replace(word, text="".join(letters[half:]), start=middle),
+    ]
 
 
 def _text(phrase: Phrase) -> str:
@@ -63,16 +88,25 @@ def _text(phrase: Phrase) -> str:
 
 
 def _wrapped(text: str) -> list[str]:
-    return textwrap.wrap(text, LINE, break_long_words=False, break_on_hyphens=False)
+    """Lines break at spaces, and between the letters of a word that is longer than a line."""
+    lines: list[str] = []
+    for word in text.split():
+        for number, piece in enumerate([word] if len(word) <= LINE else CLUSTER.findall(word)):
+            if lines and len(joined := lines[-1] + ("" if number else " ") + piece) <= LINE:
+                lines[-1] = joined
+            else:
+                lines.append(piece)
+    return lines
 
 
-def _shown(phrases: Sequence[Phrase]) -> list[Annotation]:
+def _shown(phrases: Sequence[Phrase], longest: float = math.inf) -> list[Annotation]:
     """Each phrase from a little before its words to a little after, without running into its neighbours."""
     ordered = sorted(filter(None, phrases), key=lambda phrase: phrase[0].start)
     shown: list[Annotation] = []
     for phrase, following in zip(ordered, [*(phrase[0].start for phrase in ordered[1:]), math.inf], strict=False):
-        start = min(phrase[0].start, max(phrase[0].start - LEAD, shown[-1].end if shown else 0.0))
-        end = max(phrase[-1].end, min(phrase[-1].end + LINGER, following - LEAD))
+        first, last = phrase[0].start, phrase[-1].end
+        start = min(first, max(first - LEAD, last - longest, shown[-1].end if shown else 0.0))
+        end = max(last, min(last + LINGER, start + longest, following - LEAD))
         shown.append(Annotation(start, end, _text(phrase)))
     return shown
 
