@@ -6,7 +6,7 @@ import pytest
 from prova.errors import InputError
 from prova.text.files import BLOCK, encoding_of, read_lines, read_text, text_files
 
-WESTERN = ["café niño", "à la", "l’eau", "Größe über", "não há", "déjà été", "aô", "“quoted” – x…", "École", "créée"]
+WESTERN = ["café niño", "à la", "l’eau", "Größe über", "não há", "déjà été", "à ô", "“quoted” – x…", "École", "créée"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252", "mac_roman"])
@@ -31,7 +31,8 @@ def test_praats_big_endian_utf_16_is_read(tmp_path):
         ("مرحبا بالعالم", "cp1256"),
         ("καλημέρα", "cp1253"),
         ("こんにちは世界", "cp932"),
-        ("niño", "mac_roman"),  # or "ni–o"
+        ("niño", "mac_roman"),  # in Windows-1252, a dash
+        ("aô", "mac_roman"),
         ("lalàna", "utf-32"),
         ("lalana", "utf-16-le"),
     ],

@@ -15,7 +15,7 @@ _GARBLED = regex.compile(
     | [\u02c6\u02c7\u02d8-\u02dd\u0192\ufb01\ufb02\uf8ff\u2020\u2021\u2030\u00a4\u00a6\u00a8\u00ac\u00af\u00b8]
     | (?<=\p{{L}})[{_HIGH}--\p{{L}}--[\u2018\u2019\u00b4\u2013\u2014\u2026\u00a0\u00ad\u00b7]](?=\p{{L}})
     | [\p{{Sm}}\p{{No}}&&{_HIGH}](?=\p{{L}}) | (?<=\p{{L}})[\u2039\u201a\u201e\u2022] | \u017d(?![aeiou])
-    | (?<={_HIGH}{{3}})\p{{L}}(?<={_HIGH}) | \b[\p{{L}}&&{_HIGH}]{{2}}\b
+    | (?<={_HIGH}{{3}}){_HIGH} | \b[\p{{L}}&&{_HIGH}]{{2}}\b
     | [\p{{Sm}}&&{_HIGH}](?={_HIGH}) | (?<![aeiou])\B\u0161(?![aeiou])""",
     regex.V1 | regex.X,
 )
