@@ -61,3 +61,17 @@ def test_stopping_the_launcher_stops_its_jobs(tmp_path):
         assert (tmp_path / name).exists()
         launcher.send_signal(signal.SIGTERM)
     assert launcher.wait(15) != 0
+
+
+def test_more_jobs_at_once_than_gpus_do_not_share_one(prova, tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    script = f"mkdir {tmp_path}/gpu && sleep 0.2 && rmdir {tmp_path}/gpu"
+    prova("launch", "--gpu", 1, "--max-jobs-run", 2, "JOB=1:2", tmp_path / "JOB.log", "bash", "-c", script)
+
+
+@pytest.mark.parametrize(("limit", "threads"), [("1", "1"), ("3,2", "3"), ("64", "8"), ("", "8")])
+def test_the_users_thread_limit_holds(prova, tmp_path, monkeypatch, limit, threads):
+    monkeypatch.setenv("OMP_NUM_THREADS", limit)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8), raising=False)
+    prova("launch", tmp_path / "log", "printenv", "OMP_NUM_THREADS")
+    assert (tmp_path / "log").read_text().splitlines()[-3] == threads

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -46,6 +47,8 @@ class Launch:
 
     @classmethod
     def parse(cls, arguments: Sequence[str]) -> "Launch":
+        if sys.platform == "win32":
+            raise InputError("prova launch and the recipes need a Unix system; on Windows, run them in WSL")
         rest, options, scheduling, slurm = list(arguments), {}, [], False
         variable, numbers = "", range(1)
         while len(rest) > 1:
@@ -94,23 +97,26 @@ class Launch:
         """Run every job, sharing the cores out among those that run at once. Returns those that failed."""
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         devices = _gpus(self.options["gpu"]) if self.options.get("gpu") else []
-        width = min(len(self.jobs), self.options.get("max-jobs-run") or len(devices) or cores)
+        most = self.options.get("max-jobs-run") or len(devices) or cores
+        width = min(len(self.jobs), most, len(devices) or most)
         threads = self.options.get("num-threads") or max(1, cores // width)
+        processes = self.options.get("processes") or 1
+        each = max(1, threads // processes)
+        # The user's limit holds for each process. OpenMP allows a list, whose first number is the outermost level's.
+        if limit := re.match(r"\s*([1-9][0-9]*)", os.environ.get("OMP_NUM_THREADS", "")):
+            each = min(each, int(limit[1]))
         waiting, failed = list(reversed(self.jobs)), []
         running: Running = {}
         with _stopping(running), watch(len(self.jobs)) as show:
             while waiting or running:
                 for slot in range(width):
                     if slot not in running and waiting:
-                        job, settings = (
-                            waiting.pop(),
-                            {"OMP_NUM_THREADS": str(max(1, threads // (self.options.get("processes") or 1)))},
-                        )
+                        job, settings = waiting.pop(), {"OMP_NUM_THREADS": str(each)}
                         settings |= {"CUDA_VISIBLE_DEVICES": devices[slot % len(devices)]} if devices else {}
                         running[slot] = job, _start(job, settings), time.time()
                     if slot in running and running[slot][1].poll() is not None:
                         job, process, started = running.pop(slot)
-                        _finish(job, process.returncode, round(time.time() - started), threads)
+                        _finish(job, process.returncode, round(time.time() - started), each * processes)
                         failed += [job] if process.returncode else []
                 if running:
                     show(len(self.jobs) - len(waiting) - len(running), partial(last_words, running[min(running)][0]))
@@ -131,7 +137,7 @@ def _torchrun(options: dict[str, int], slurm: bool) -> list[str]:
     job = int(os.environ.get("SLURM_JOB_ID", 0))
     meeting = [
         "--rdzv-backend=c10d",
-        f"--rdzv-endpoint={os.uname().nodename}:{20_000 + job % 10_000}",
+        f"--rdzv-endpoint={socket.gethostname()}:{20_000 + job % 10_000}",
         f"--rdzv-id={job}",
     ]
     return [
