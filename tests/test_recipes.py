@@ -90,6 +90,11 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     assert result.returncode == 0, result.stderr
     before, after = (float(line.split()[1]) for line in result.stdout.splitlines()[-2:] if line.startswith("%WER"))
     assert after < before and "| final |" in (tmp_path / "my demo" / "RESULTS.md").read_text(encoding="utf-8")
+    assert re.findall(r"stage (\d+)", result.stderr)[-1] == "8"
+
+    latents = run("my demo/run.sh", "--stage", 11, **options)
+    assert latents.returncode == 0, latents.stderr
+    assert "\n## Latents\n" in (tmp_path / "my demo" / "RESULTS.md").read_text(encoding="utf-8")
 
     again = run("my demo/run.sh", "--stage", 5, "--stop-stage", 6, **options)
     assert re.findall(r"stage (\d+)", again.stderr) == ["5", "6"]

@@ -48,7 +48,7 @@ daemons=()
 stop() {
   scancel --user "$(id -un)" || true
   for _ in {1..50}; do [[ -n $(squeue --noheader) ]] && sleep 0.2; done
-  kill "${daemons[@]}" || true
+  kill ${daemons[@]+"${daemons[@]}"} || true
   wait
 } 2>/dev/null
 trap stop EXIT

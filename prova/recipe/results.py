@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from prova.config import Config
-from prova.corpus.data import Dataset
+from prova.corpus.data import CUTS, Dataset
 from prova.jobs.atomic import staged_file, write_lines
 from prova.recipe.ablation_results import SETS, ablation_sections
 from prova.recipe.confidences import judged_words
@@ -26,36 +26,48 @@ SYSTEMS = {
 
 def write_results(recipe: Path, out: Path, config: Config) -> None:
     exp = recipe / "exp"
+    sets = [s for s in SETS if (recipe / "data" / s / CUTS).is_file()]
     names = [
-        name for name in SYSTEMS if name in ("seed", "final") or (exp / name / "decode" / "test" / "text").is_file()
+        name
+        for name in SYSTEMS
+        if name in ("seed", "final") or all((exp / name / "decode" / s / "text").is_file() for s in sets)
     ]
-    scores = {s: {name: score_files(recipe / "data" / s, exp / name / "decode" / s) for name in names} for s in SETS}
+    scores = {s: {name: score_files(recipe / "data" / s, exp / name / "decode" / s) for name in names} for s in sets}
     lines = heading()
-    sections = (_systems(recipe, scores), _confidences(recipe, names), _teachers(exp), _rounds(exp))
-    for section in (*sections, ablation_sections(recipe, config)):
-        lines += section
+    lines += _data(recipe)
+    if sets:
+        lines += _systems(scores, names)
+    if "test" in sets:
+        lines += _confidences(recipe, names)
+    lines += _teachers(exp, "dev" if "dev" in sets else "train")
+    lines += _rounds(exp)
+    lines += ablation_sections(recipe, config)
     write_lines(out, lines[:-1])
     with staged_file(out.with_name("rounds.png")) as staged:
         shutil.copyfile(exp / "final" / "rounds.png", staged)
 
 
-def _systems(recipe: Path, scores: dict[str, dict[str, Score]]) -> Iterator[str]:
+def _data(recipe: Path) -> Iterator[str]:
     folders = (recipe / "data" / name for name in ("train", "reviewed", "pool", *SETS))
     sets = [Dataset.load(folder) for folder in folders if folder.is_dir()]
     sizes = [(d.path.name, len(d.utterances), cell(60 * d.hours, 1), len(d.speakers) or "not named") for d in sets]
     yield from ("## Data", "", *table(["set", "utterances", "minutes", "speakers"], sizes))
+
+
+def _systems(scores: dict[str, dict[str, Score]], names: list[str]) -> Iterator[str]:
+    chosen = "on dev" if "dev" in scores else "by cross-validation on the transcribed speech"
     yield from (
         "## Systems",
         "",
-        "Settings were chosen on dev. Intervals are 95%, from a bootstrap over utterances.",
+        f"Settings were chosen {chosen}. Intervals are 95%, from a bootstrap over utterances.",
         "",
     )
     for name, systems in scores.items():
         yield from error_table(name, systems, SYSTEMS)
-    rivals = [name for name in scores["test"] if name in ("seed", "plain")]
+    rivals = [name for name in names if name in ("seed", "plain")]
     tests = [
         (s, rival, compare(scores[s][rival], scores[s]["final"], comparisons=len(rivals)))
-        for s in SETS
+        for s in scores
         for rival in rivals
     ]
     if len(rivals) > 1:
@@ -72,12 +84,10 @@ def _systems(recipe: Path, scores: dict[str, dict[str, Score]]) -> Iterator[str]
             for s, rival, t in tests
         ],
     )
-    if "oracle" in scores["test"]:
+    if "oracle" in names:
         yield from ("Recovery is the share of the gap from seed to oracle that a system closes.", "")
-        closed = [
-            (name, *(recovery(scores[s], name) for s in SETS)) for name in scores["test"] if name in ("plain", "final")
-        ]
-        yield from table(["recovery", *SETS], closed)
+        closed = [(name, *(recovery(scores[s], name) for s in scores)) for name in names if name in ("plain", "final")]
+        yield from table(["recovery", *scores], closed)
 
 
 def recovery(systems: dict[str, Score], name: str) -> str | None:
@@ -93,11 +103,11 @@ def _confidences(recipe: Path, names: list[str]) -> Iterator[str]:
     yield from ("## Word confidences in test's ctm", "", *table(["system", "words", "ECE", "NCE"], rows))
 
 
-def _teachers(exp: Path) -> Iterator[str]:
+def _teachers(exp: Path, calibration_set: str) -> Iterator[str]:
     report = read_record(exp / "calibrate" / "report.json", "prova calibrate")
     rates = [*report["teacher_wer"].items(), ("their consensus", report["consensus_wer"])]
-    yield from ("## Teachers, calibration and routing", "", *table(["teacher", "dev WER"], rates))
-    yield from ("Calibration of the consensus on dev, out of fold:", "")
+    yield from ("## Teachers, calibration and routing", "", *table(["teacher", f"{calibration_set} WER"], rates))
+    yield from (f"Calibration of the consensus on {calibration_set}, out of fold:", "")
     levels = ("words", "utterances")
     rows = [
         (method, *(cell(report[level]["methods"][method][metric], 3) for level in levels for metric in ("ece", "nce")))
@@ -106,7 +116,10 @@ def _teachers(exp: Path) -> Iterator[str]:
     yield from table(["calibrator", "word ECE", "word NCE", "utterance ECE", "utterance NCE"], rows)
     if shift := report["shift"]:
         verdict = "a marked shift" if shift["shifted"] else "no marked shift"
-        yield from (f"A classifier tells the pool from dev with an AUC of {shift['auc']:.2f}: {verdict}.", "")
+        yield from (
+            f"A classifier tells the pool from {calibration_set} with an AUC of {shift['auc']:.2f}: {verdict}.",
+            "",
+        )
     routed = read_record(exp / "route" / "route.json", "prova route")["outcomes"]
     shares = [
         (
@@ -117,7 +130,9 @@ def _teachers(exp: Path) -> Iterator[str]:
         )
         for outcome, share in routed.items()
     ]
-    yield from table(["outcome", "pool utterances", "pool minutes", "dev utterances", "their consensus's WER"], shares)
+    yield from table(
+        ["outcome", "pool utterances", "pool minutes", f"{calibration_set} utterances", "their consensus's WER"], shares
+    )
 
 
 def _rounds(exp: Path) -> Iterator[str]:

@@ -8,5 +8,5 @@ for name in $(prova recipe list starts "$conf"); do
   shared "$cuda_cmd" data/train 2 "exp/log/features.$name.log" \
     prova features data/train --speeds --config "$conf" --system "$name"
   $fit_cmd "exp/log/train.$name.log" \
-    prova train data/train "exp/$name" --dev data/dev "${lms[@]}" --config "$conf" --system "$name"
+    prova train data/train "exp/$name" --dev data/dev ${lms[@]+"${lms[@]}"} --config "$conf" --system "$name"
 done

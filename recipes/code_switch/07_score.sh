@@ -3,9 +3,10 @@
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
-mapfile -t systems < <(prova recipe list switching "$conf" | cut -d ' ' -f 1)
+read_list switching
+systems=(${items[@]+"${items[@]%% *}"})
 $decode_cmd --max-jobs-run "$nj" JOB=1:"${#systems[@]}" exp/log/decode.JOB.log \
-  bash "$(dirname "$0")/../utils/decode_nth.sh" JOB test "${systems[@]}"
+  bash "$(dirname "$0")/../utils/decode_nth.sh" JOB test ${systems[@]+"${systems[@]}"}
 for name in start two_models; do
   if [[ -f exp/$name/model.json ]]; then
     for set in dev test; do decode_set "$name" "$set"; done
@@ -15,7 +16,8 @@ done
 shopt -s nullglob
 texts=(data/embedded/text/*)
 if ((${#texts[@]})); then
-  $train_cmd exp/log/tag.log prova tag data/test exp/identifier --matrix data/train "${texts[@]/#/--embedded=}"
+  $train_cmd exp/log/tag.log \
+    prova tag data/test exp/identifier --matrix data/train ${texts[@]+"${texts[@]/#/--embedded=}"}
 fi
 prova recipe results . RESULTS.md --config "$conf"
 grep '^.exp/final' RESULTS.md

@@ -14,7 +14,8 @@ data=data/train
 for ((round = 1; round == 1 || round <= rounds; round++)); do
   if ((rounds)); then
     data=exp/$name/mined/$round
-    prova near-miss "$model" data/train "$data" "${lists[@]}" "${texts[@]/#/--embedded=}" "${settings[@]}"
+    prova near-miss "$model" data/train "$data" \
+      ${lists[@]+"${lists[@]}"} ${texts[@]+"${texts[@]/#/--embedded=}"} "${settings[@]}"
   fi
   out=exp/$name
   if ((round < rounds)); then out=exp/$name/rounds/$round; fi

@@ -5,15 +5,18 @@
 
 lm_options
 transcribed data
-options=(--dev data/dev --config "$conf" "${lms[@]}")
+dev_options data
+options=(--config "$conf" ${lms[@]+"${lms[@]}"})
 
 for name in $teachers; do
   checkpoint=$(prova recipe list checkpoint "$conf" --teacher "$name")
   if [[ -n $checkpoint ]]; then
-    $cuda_cmd "exp/log/train.$name.log" prova tune "$checkpoint" "$(model_of "$name")" --teacher "$name" "${options[@]}"
+    $cuda_cmd "exp/log/train.$name.log" \
+      prova tune "$checkpoint" "$(model_of "$name")" --teacher "$name" --dev "data/$calibration_set" "${options[@]}"
   else
     shared "$cuda_cmd" data/train 2 "exp/log/features.$name.log" \
       prova features data/train --speeds --config "$conf" --teacher "$name"
-    $fit_cmd "exp/log/train.$name.log" prova train "${train[@]}" "$(model_of "$name")" --teacher "$name" "${options[@]}"
+    $fit_cmd "exp/log/train.$name.log" \
+      prova train "${train[@]}" "$(model_of "$name")" --teacher "$name" ${dev[@]+"${dev[@]}"} "${options[@]}"
   fi
 done

@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
-# Fit the consensus, calibrators and router on dev, and check the pool for shift.
+# Fit the consensus, calibrators and router on dev, or else on train, and check the pool for shift.
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
 lattices_of pool
-pool=("${lattices[@]/#/--pool=}")
-lattices_of dev
-$train_cmd exp/log/calibrate.log prova calibrate data/dev "${lattices[@]}" exp/calibrate "${pool[@]}" --config "$conf"
+pool=(${lattices[@]+"${lattices[@]/#/--pool=}"})
+lattices_of "$calibration_set"
+$train_cmd exp/log/calibrate.log \
+  prova calibrate "data/$calibration_set" ${lattices[@]+"${lattices[@]}"} exp/calibrate \
+  ${pool[@]+"${pool[@]}"} --config "$conf"

@@ -4,6 +4,6 @@
 . "$(dirname "$0")/../utils/stage.sh"
 
 lattices_of pool
-job=(exp/log/route.log prova route exp/calibrate data/pool "${lattices[@]}" exp/route)
+job=(exp/log/route.log prova route exp/calibrate data/pool ${lattices[@]+"${lattices[@]}"} exp/route)
 shared "$train_cmd" data/pool 50 "${job[@]}"
 $train_cmd "${job[@]}"

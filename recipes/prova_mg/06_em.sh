@@ -4,11 +4,12 @@
 . "$(dirname "$0")/../utils/stage.sh"
 
 transcribed data
-options=("${train[@]/#/--train=}" --dev data/dev --config "$conf")
+dev_options data
+options=(--config "$conf" "${train[@]/#/--train=}" ${dev[@]+"${dev[@]}"})
 if [[ -f data/pool_truth/text ]]; then options+=(--truth data/pool_truth); fi
-job=(prova em exp/seed exp/route exp/final "${options[@]}" "${exempt[@]}")
+job=(prova em exp/seed exp/route exp/final "${options[@]}" ${exempt[@]+"${exempt[@]}"})
 
-parts=50 # for each job of an E-step, since each must first fit the judge on dev
+parts=50 # for each job of an E-step, since each must first fit the calibrators
 if (($(prova recipe jobs data/pool "$nj" --each "$parts") > 1)); then
   for round in $(prova recipe list rounds "$conf"); do
     shared "$cuda_cmd" data/pool "$parts" "exp/log/estep.$round.log" "${job[@]}"

@@ -5,5 +5,7 @@
 
 if [[ -f data/pool_truth/text ]]; then
   transcribed data
-  $cuda_cmd JOB=1:2 exp/log/baseline.JOB.log bash "$(dirname "$0")/baseline.sh" JOB --config "$conf" "${train[@]/#/--train=}"
+  dev_options data
+  $cuda_cmd JOB=1:2 exp/log/baseline.JOB.log \
+    bash "$(dirname "$0")/baseline.sh" JOB --config "$conf" "${train[@]/#/--train=}" ${dev[@]+"${dev[@]}"}
 fi

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Decode and score dev, then test, and write RESULTS.md.
+# Decode and score dev, then test, where they exist, and write RESULTS.md.
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
@@ -9,6 +9,7 @@ for system in plain oracle; do
 done
 
 for set in dev test; do
+  has "data/$set" || continue
   for system in "${systems[@]}"; do
     decode_set "$system" "$set"
     prova score "data/$set" "exp/$system/decode/$set" --out "exp/$system/decode/$set/score" >/dev/null
@@ -16,6 +17,3 @@ for set in dev test; do
 done
 prova recipe results . RESULTS.md --config "$conf"
 prova report . exp/report.html
-
-echo "$(head -n 1 exp/seed/decode/test/score/wer) exp/seed, on test before self-training"
-echo "$(head -n 1 exp/final/decode/test/score/wer) exp/final, on test after self-training"

@@ -3,8 +3,10 @@
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
-systems=$(prova recipe list priors "$conf" | wc -l)
+read_list priors
+systems=${#items[@]}
 if ((systems == 0)); then exit 0; fi
+need_dev "the stage of the prior"
 if [[ ! -d data/relatives ]]; then
   echo "there is no text of the relatives, so the prior is left out; pass --text with a folder for each" >&2
   exit 0

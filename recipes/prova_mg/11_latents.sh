@@ -5,13 +5,14 @@
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
-mapfile -t systems < <(prova recipe list latents "$conf")
-if ((${#systems[@]} == 0)); then exit 0; fi
+systems=$(prova recipe list latents "$conf")
+if [[ -z $systems ]]; then exit 0; fi
 if [[ -d data/varieties ]]; then
   data=data/varieties
   train=("$data/train")
   lm_options exp/lm/varieties
 else
+  need_dev "the stage of the latents"
   data=data
   transcribed data
   home=exp/latents_pool
@@ -24,9 +25,9 @@ else
   train+=("$home/route/train_high_confidence")
   lm_options
 fi
-for name in "${systems[@]}"; do
+for name in $systems; do
   $cuda_cmd "exp/log/train.$name.log" \
-    prova train "${train[@]}" "exp/$name" --dev "$data/dev" "${lms[@]}" --config "$conf" --system "$name"
+    prova train "${train[@]}" "exp/$name" --dev "$data/dev" ${lms[@]+"${lms[@]}"} --config "$conf" --system "$name"
   $decode_cmd "exp/log/decode.$name.log" prova decode "exp/$name" "$data/test" "exp/$name/decode/test"
 done
 prova recipe section . RESULTS.md latents

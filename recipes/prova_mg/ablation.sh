@@ -19,7 +19,7 @@ if [[ $part == teach ]]; then
   name=$(prova recipe list ablation-teachers "$conf" | sed -n "${job}p")
   if [[ $name == seed-[0-9]* ]]; then
     lm_options
-    prova train "${train[@]}" "$home/$name" "${settings[@]}" "${lms[@]}" --set "train.seed=${name#seed-}"
+    prova train "${train[@]}" "$home/$name" "${settings[@]}" ${lms[@]+"${lms[@]}"} --set "train.seed=${name#seed-}"
     decode "$home/$name"
   else
     prova teach "$(model_of "$name")" data/test "exp/teach/$name/test"
@@ -34,12 +34,13 @@ teachers=${panel//,/ }
 pool=$home/pool
 if [[ $changes != *em.labels=own* ]]; then
   lattices_of dev
-  prova calibrate data/dev "${lattices[@]}" "$home/$name/calibrate" --config "$conf"
+  prova calibrate data/dev ${lattices[@]+"${lattices[@]}"} "$home/$name/calibrate" --config "$conf"
   lattices_of sample
-  prova route "$home/$name/calibrate" "$pool" "${lattices[@]}" "$home/$name/route"
+  prova route "$home/$name/calibrate" "$pool" ${lattices[@]+"${lattices[@]}"} "$home/$name/route"
   pool=$home/$name/route
 fi
 for change in $changes; do settings+=(--set "$change"); done
 if [[ -f data/pool_truth/text ]]; then settings+=(--truth data/pool_truth); fi
-prova em "$(start_of "${panel%%,*}")" "$pool" "$home/$name" "${train[@]/#/--train=}" "${settings[@]}" "${exempt[@]}"
+prova em "$(start_of "${panel%%,*}")" "$pool" "$home/$name" \
+  "${train[@]/#/--train=}" "${settings[@]}" ${exempt[@]+"${exempt[@]}"}
 decode "$home/$name"

@@ -5,4 +5,4 @@ case $1 in
   1) job=(data/pool exp/plain --set em.labels=own) ;;
   *) job=(data/pool_truth exp/oracle --set em.labels=oracle) ;;
 esac
-exec prova em exp/seed "${job[@]}" --dev data/dev --truth data/pool_truth "${@:2}"
+exec prova em exp/seed "${job[@]}" --truth data/pool_truth "${@:2}"

@@ -14,7 +14,7 @@ fi
 transcribed data
 texts=("${train[@]}")
 if [[ $text == all ]]; then texts+=(data/text/*); fi
-estimate() { prova lm "${texts[@]}" "$@" --dev data/dev --exclude data/dev --exclude data/test; }
+estimate() { prova lm ${texts[@]+"${texts[@]}"} "$@" --dev data/dev --exclude data/dev --exclude data/test; }
 
 own=exp/priors/lm/$text
 if [[ $part == own ]]; then
@@ -31,5 +31,5 @@ if [[ -n $relatives ]]; then
   estimate "exp/priors/lm/${name##*/}" "${options[@]}"
   lms+=(--lm "exp/priors/lm/${name##*/}")
 fi
-prova tune exp/seed "exp/$name" --dev data/dev "${lms[@]}" --config "$conf" --set "search.beam=$beam"
+prova tune exp/seed "exp/$name" --dev data/dev ${lms[@]+"${lms[@]}"} --config "$conf" --set "search.beam=$beam"
 prova decode "exp/$name" data/test "exp/$name/decode/test"

@@ -5,7 +5,7 @@
 
 systems=$(prova recipe list systems "$conf")
 grep -qE -- '-(curriculum|both)$' <<<"$systems" || exit 0
-for corpus in "${corpora[@]}"; do
+for corpus in ${corpora[@]+"${corpora[@]}"}; do
   $cuda_cmd "exp/log$corpus/tone-score.log" prova tone-score "data$corpus/train" "exp/tone$corpus" \
     --dev "data$corpus/dev" --config "$conf" --system "${systems%%$'\n'*}"
 done

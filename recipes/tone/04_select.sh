@@ -4,7 +4,7 @@
 . "$(dirname "$0")/../utils/stage.sh"
 
 options=(--drop-marks)
-for corpus in "${corpora[@]}"; do options+=(--dev "data$corpus/dev"); done
-mapfile -t candidates < <(prova recipe list candidates "$conf")
-$decode_cmd exp/log/select.plain.log prova select "exp/${candidates[0]}" exp/plain "${options[@]}"
-$decode_cmd exp/log/select.final.log prova select "${candidates[@]/#/exp/}" exp/final "${options[@]}"
+for corpus in ${corpora[@]+"${corpora[@]}"}; do options+=(--dev "data$corpus/dev"); done
+read_list candidates
+$decode_cmd exp/log/select.plain.log prova select "exp/${items[0]}" exp/plain "${options[@]}"
+$decode_cmd exp/log/select.final.log prova select ${items[@]+"${items[@]/#/exp/}"} exp/final "${options[@]}"

@@ -3,18 +3,20 @@
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
-mapfile -t systems < <(prova recipe list systems "$conf")
+read_list systems
+systems=(${items[@]+"${items[@]/#/exp/}"})
 $decode_cmd --max-jobs-run "$nj" JOB=1:"${#systems[@]}" exp/log/decode.JOB.log \
   bash "$(dirname "$0")/system.sh" --conf "$conf" --job JOB --part test
 
 sets=()
-for corpus in "${corpora[@]}"; do
+for corpus in ${corpora[@]+"${corpora[@]}"}; do
   if [[ -d data$corpus/transfer ]]; then sets+=(--matched "data$corpus/test" --transfer "data$corpus/transfer"); fi
 done
 if ((${#sets[@]})); then
-  mapfile -t stock < <(prova recipe list zero-shot "$conf")
+  read_list zero-shot
   $decode_cmd exp/log/cross-corpus.log \
-    prova cross-corpus "${systems[@]/#/exp/}" exp/final "${stock[@]}" exp/cross "${sets[@]}" --drop-marks
+    prova cross-corpus ${systems[@]+"${systems[@]}"} exp/final ${items[@]+"${items[@]}"} \
+    exp/cross ${sets[@]+"${sets[@]}"} --drop-marks
 fi
 prova recipe results . RESULTS.md --config "$conf"
 prova report . exp/report.html

@@ -10,11 +10,13 @@ set="test"
 if [[ $part == train ]]; then
   set=dev
   options=()
-  for corpus in "${corpora[@]}"; do
+  for corpus in ${corpora[@]+"${corpora[@]}"}; do
     lm_options "exp/lm$corpus"
     if [[ $name == *-curriculum || $name == *-both ]]; then data=exp/tone$corpus; else data=data$corpus/train; fi
-    options+=("$data" --dev "data$corpus/dev" "${lms[@]}")
+    options+=("$data" --dev "data$corpus/dev" ${lms[@]+"${lms[@]}"})
   done
-  prova train "${options[@]}" "exp/$name" --config "$conf" --system "$name"
+  prova train ${options[@]+"${options[@]}"} "exp/$name" --config "$conf" --system "$name"
 fi
-for corpus in "${corpora[@]}"; do prova decode "exp/$name" "data$corpus/$set" "exp/$name/decode$corpus/$set"; done
+for corpus in ${corpora[@]+"${corpora[@]}"}; do
+  prova decode "exp/$name" "data$corpus/$set" "exp/$name/decode$corpus/$set"
+done

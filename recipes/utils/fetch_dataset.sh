@@ -4,8 +4,9 @@
 set -euo pipefail
 if [[ -n $1 ]]; then exec echo "$1"; fi
 copy=$PWD/downloads/$(basename "$2")
-patterns=("${@:3}")
-hf download "$2" --repo-type dataset --local-dir "$copy" "${patterns[@]/#/--include=}" >&2 || {
+patterns=()
+for pattern in "${@:3}"; do patterns+=("--include=$pattern"); done
+hf download "$2" --repo-type dataset --local-dir "$copy" ${patterns[@]+"${patterns[@]}"} >&2 || {
   echo "could not download $2; get a copy and pass it with --corpus" >&2
   exit 1
 }

@@ -7,10 +7,10 @@ die() {
   exit 1
 }
 
-_arguments=("$@")
-for _n in "${!_arguments[@]}"; do
-  [[ ${_arguments[_n]} == --config ]] || continue
-  _file=${_arguments[_n + 1]:-}
+for ((_n = 1; _n <= $#; _n++)); do
+  [[ ${!_n} == --config ]] || continue
+  _next=$((_n + 1))
+  _file=${!_next:-}
   [[ $_file != *.yaml && $_file != *.yml ]] || die "--config takes shell defaults; pass a YAML file with --conf"
   [[ -f $_file ]] || die "--config: no such file '$_file'"
   # shellcheck disable=SC1090

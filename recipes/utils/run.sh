@@ -1,8 +1,9 @@
 # shellcheck shell=bash
 # The body of a recipe's run.sh, which sets `method` and may set `default_conf` first.
+# If it sets `last_stage`, later stages run only when --stage or --stop-stage names one.
 # shellcheck disable=SC2154
 stage=0
-stop_stage=100
+stop_stage=999
 nj=2
 conf=${default_conf:-conf/cpu.yaml}
 corpus=
@@ -12,6 +13,7 @@ text=
 # shellcheck source=recipes/utils/stages.sh
 . "$PROVA_RECIPES/utils/stages.sh"
 
+if ((stop_stage == 999 && stage <= ${last_stage:-999})); then stop_stage=${last_stage:-999}; fi
 corpus=$(absolute "$corpus")
 text=$(absolute "$text")
 enter_recipe

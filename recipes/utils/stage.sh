@@ -18,10 +18,41 @@ for _folder in data data/*; do
   if [[ -f $_folder/train/cuts.jsonl.gz ]]; then corpora+=("${_folder#data}"); fi
 done
 
+# Whether a data directory exists.
+has() { [[ -f $1/cuts.jsonl.gz ]]; }
+
+# Sets `dev` to the options that name a corpus's dev set. Without them, prova cross-validates on the transcribed speech.
+dev_options() {
+  dev=()
+  if has "$1/dev"; then dev=(--dev "$1/dev"); fi
+}
+
+# The transcribed set on which the teachers are calibrated.
+calibration_set=train
+if has data/dev; then calibration_set=dev; fi
+
+# need_dev WHAT: end a stage that compares systems on dev, if there is none.
+need_dev() {
+  if ! has data/dev; then
+    echo "$1 needs a dev set, so it is left out; make data/dev to run it" >&2
+    exit 0
+  fi
+}
+
+# Sets `items` to the lines of one of the config's lists.
+read_list() {
+  local line lines
+  lines=$(prova recipe list "$1" "$conf")
+  items=()
+  while IFS= read -r line; do
+    if [[ -n $line ]]; then items+=("$line"); fi
+  done <<<"$lines"
+}
+
 # Sets `train` to a corpus's transcribed speech, with a person's corrections if there are any.
 transcribed() {
   train=("$1/train")
-  if [[ -f $1/reviewed/cuts.jsonl.gz ]]; then train+=("$1/reviewed"); fi
+  if has "$1/reviewed"; then train+=("$1/reviewed"); fi
 }
 
 # The options that name the text whose words C4 lets through.

@@ -26,11 +26,13 @@ run_stage() {
   fi
 }
 
-# run_stages METHOD: run recipes/METHOD/NN_*.sh in order.
+# run_stages METHOD: run recipes/METHOD/NN_*.sh in order, and then its summary.sh if it has one.
 run_stages() {
   local script name
   for script in "$PROVA_RECIPES/$1"/[0-9][0-9]_*.sh; do
     name=$(basename "$script" .sh)
     run_stage "$((10#${name:0:2}))" "${name:3}" bash "$script" --conf "$conf" --nj "$nj"
   done
+  script=$PROVA_RECIPES/$1/summary.sh
+  if [[ -f $script ]]; then bash "$script" "$stop_stage"; fi
 }

@@ -1,0 +1,171 @@
+"""The recipes' shell, run against a stand-in for prova that records its calls."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support import ROOT, write
+
+FAKE = r"""#!/bin/bash
+case "$1 ${2:-}" in
+  "recipe list") if [[ -f lists/$3${6:+.$6} ]]; then cat "lists/$3${6:+.$6}"; fi ;;
+  "recipe jobs") echo 1 ;;
+  "recipe best") echo ce ;;
+  score*) echo "$*" >>calls && mkdir -p "$5" && echo "%WER 1.00" >"$5/wer" ;;
+  recipe\ results) echo "$*" >>calls && printf '%s\n' '|exp/final' 'the best candidate' >RESULTS.md ;;
+  *) echo "$*" >>calls ;;
+esac
+"""
+
+
+class Recipe:
+    """A copy of a recipe's run.sh, whose data directories are empty and whose config is a folder of lists."""
+
+    def __init__(self, home, name, sets, **lists):
+        self.home = home
+        shutil.copy(ROOT / "egs" / name / "run.sh", home)
+        (home / "bin").mkdir()
+        (home / "lists").mkdir()
+        write(home / "bin" / "prova", FAKE).chmod(0o755)
+        write(home / "path.sh", f"export PATH='{home}/bin':$PATH PROVA_RECIPES='{ROOT}/recipes'")
+        write(home / "cmd.sh", *(f"{kind}_cmd='prova launch'" for kind in ("train", "cuda", "decode")))
+        for one in sets:
+            (home / "data" / one).mkdir(parents=True)
+            (home / "data" / one / "cuts.jsonl.gz").touch()
+        for what, lines in (
+            {"lms": ["char"], "teachers": ["seed", "stock"], "checkpoint.stock": ["mms"]} | lists
+        ).items():
+            write(home / "lists" / what, *lines)
+
+    def run(self, *options):
+        """What it printed, with both streams in their order."""
+        command = ["bash", self.home / "run.sh", "--stage", "1", *map(str, options)]
+        done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
+        assert done.returncode == 0, done.stdout
+        return done.stdout.splitlines()
+
+    def calls(self, part=""):
+        return [line for line in (self.home / "calls").read_text().splitlines() if part in line]
+
+
+EXPERIMENTS = {"ablations": ["a seed", "b seed"], "priors": ["no_prior all"], "latents": ["no_latents", "latents"]}
+
+
+def test_with_dev_every_stage_chooses_on_it_and_the_result_comes_last(tmp_path):
+    recipe = Recipe(tmp_path, "malagasy", ["train", "dev", "test", "pool"], **EXPERIMENTS)
+    printed = recipe.run()
+    for command in ("lm", "train", "tune", "em"):
+        assert {" --dev data/dev" in call for call in recipe.calls(f"prova {command} ")} == {True}
+    assert not recipe.calls("--held-out")
+    assert "JOB=1:2 " in recipe.calls("ablation.JOB.log")[0]
+    assert any("stage 11" in line for line in printed)
+    assert printed[-1] == "%WER 1.00 exp/final, on test after self-training"
+
+
+def test_without_dev_the_transcribed_speech_is_cross_validated(tmp_path):
+    recipe = Recipe(tmp_path, "malagasy", ["train", "test", "pool", "pool_truth"], **EXPERIMENTS)
+    (tmp_path / "data" / "pool_truth" / "text").touch()
+    printed = recipe.run()
+    assert not recipe.calls("/dev") and recipe.calls("baseline.sh")
+    assert (
+        recipe.calls("--dev")
+        == recipe.calls("prova tune mms exp/teachers/stock --teacher stock --dev data/train")
+        != []
+    )
+    assert (
+        recipe.calls("--held-out")
+        == recipe.calls("log prova teach exp/seed data/train ") + recipe.calls("teach exp/teachers/stock data/train ")
+        != []
+    )
+    assert recipe.calls("prova calibrate data/train exp/teach/seed/train exp/teach/stock/train exp/calibrate")
+    assert sum("needs a dev set" in line for line in printed) == 3
+
+
+def test_only_the_sets_that_exist_are_scored(tmp_path):
+    recipe = Recipe(tmp_path, "fieldwork", ["train", "dev", "pool"])
+    assert recipe.run()[-1] == "%WER 1.00 exp/final, on dev after self-training"
+    assert not recipe.calls("data/test")
+
+
+def test_the_demo_tries_the_latents_only_when_asked_and_git_ignores_what_it_writes(tmp_path):
+    recipe = Recipe(tmp_path, "demo", ["train", "dev", "test", "pool"], **EXPERIMENTS)
+    assert "stage 8" in recipe.run()[-3] and not recipe.calls("latents")
+    recipe.run("--stage", 11)
+    assert recipe.calls("prova train data/train exp/latents_pool/route/train_high_confidence exp/latents ")
+    written = [f"egs/demo/{name}" for name in ("RESULTS.md", "rounds.png", "exp/report.html", "data/text/a.txt")]
+    ignored = subprocess.run(["git", "check-ignore", *written], cwd=ROOT, capture_output=True, text=True, check=False)
+    assert ignored.stdout.split() == written
+
+
+@pytest.mark.parametrize("name", ["yoruba", "killkan"])
+def test_a_job_starts_for_each_system(tmp_path, name):
+    lists = {"systems": ["a", "b", "c"], "candidates": ["a", "c"], "switching": ["a start 0", "b start 1", "c start 1"]}
+    recipe = Recipe(tmp_path, name, ["train", "dev", "test"], **lists)
+    recipe.run()
+    assert [" JOB=1:3 " in call for call in recipe.calls("--max-jobs-run")] == [True, True]
+    assert recipe.calls("select exp/a exp/c exp/final" if name == "yoruba" else "decode_nth.sh JOB test a b c")
+
+
+def link_texts(home, names, *arguments):
+    for name in names:
+        (home / "my text" / name).parent.mkdir(parents=True, exist_ok=True)
+        write(home / "my text" / name, name)
+    command = ["bash", ROOT / "recipes" / "utils" / "link_texts.sh", "my text/", *arguments]
+    done = subprocess.run(command, cwd=home, capture_output=True, text=True, check=True)
+    return sorted(link.read_text().strip() for link in (home / "data" / "text").iterdir()), done.stderr
+
+
+def test_text_is_found_in_subfolders_and_any_letter_case_and_the_rest_is_named(tmp_path):
+    used = ["B.TXT", "a.txt", "new/a.txt", "new/deep [1]/c d.Txt.GZ", "new__a.txt"]
+    linked, notices = link_texts(tmp_path, [*used, "notes.docx", "._a.txt", ".git/x.txt"])
+    assert linked == used
+    assert len(notices.splitlines()) == 1 and "notes.docx is left out" in notices
+
+
+def test_other_languages_text_stays_out(tmp_path):
+    linked, notices = link_texts(tmp_path, ["a.txt", "bible/b.txt", "fra/c.txt"], "mlg")
+    assert linked == ["a.txt", "bible/b.txt"] and "fra/c.txt is left out" in notices
+    assert link_texts(tmp_path, ["mlg/old/d.txt"], "mlg") == (["mlg/old/d.txt"], "")
+
+
+def check_shell(*scripts):
+    command = [sys.executable, ROOT / "tools" / "check_shell.py", *scripts]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def test_the_check_finds_what_bash_3_2_and_bsd_tools_lack(tmp_path):
+    lacking = [
+        *(
+            "mapfile -t a <x",
+            "local -n a=b",
+            "declare -A a",
+            "echo ${a,,}",
+            "echo ${a^}",
+            "echo ${a@Q}",
+            "echo ${a[-1]}",
+        ),
+        *("echo ${a:0:-1}", "a |& b", "a &>>log", "[[ -v a ]]", "echo {01..10}", "shopt -s globstar", "wait -n"),
+        *("exec {fd}>x", ". <(a)", 'a "${@}"', "n=$(a | wc -l)", "sed -i s/a/b/ x", "readlink -f x", "n=$(nproc)"),
+        *("date -d now", "find . -printf x", "cp --parents a b", "head -n -1 x"),
+        *('a=(); b "${a[@]}"', 'c=(*.txt); b "${c[@]/#/-}"', 'd=("$@"); b "${d[*]}"', 'b "${sourced[@]}"'),
+    ]
+    sound = [
+        *('b ${a[@]+"${a[@]}"} ${c[@]+"${c[@]/#/-}"} "${#a[@]}"', 'e=(x "$y"); e+=(z); b "${e[@]}"', "# mapfile"),
+        *('b "$@" "${@:2}" "${a:-1}" "${a:0:2}" &>log', "sed -n 1p x | head -n 1", "ln -sfn a b"),
+    ]
+    script = write(tmp_path / "s.sh", "#!/bin/bash", *lacking, *sound, "sourced=(x)")
+    done = check_shell(script, write(tmp_path / "library.sh", "sourced=()"))
+    assert done.returncode == 1
+    assert [int(line.split(":")[1]) for line in done.stderr.splitlines()] == list(range(2, len(lacking) + 2))
+
+
+def test_the_projects_shell_passes_the_check():
+    done = check_shell(
+        *(
+            path
+            for pattern in ("tools/*.sh", "recipes/*/*.sh", "egs/*/*.sh", "egs/*/local/*.sh")
+            for path in ROOT.glob(pattern)
+        )
+    )
+    assert (done.returncode, done.stderr) == (0, "")
