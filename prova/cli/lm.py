@@ -8,7 +8,9 @@ from prova.errors import InputError
 
 
 def lm(
-    texts: Annotated[list[Path], typer.Argument(help="Text files (plain, gz, xz or bz2) or data directories.")],
+    texts: Annotated[
+        list[Path], typer.Argument(help="Text files (plain, gz, xz or bz2), folders or data directories.")
+    ],
     out: Out,
     unit: Annotated[
         Literal["word", "subword", "char"] | None,

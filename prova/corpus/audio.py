@@ -172,7 +172,10 @@ def _opened(path: Path) -> Iterator["av.container.InputContainer"]:
 
 def _require_file(path: Path) -> None:
     if not path.is_file():
-        raise AudioError(f"audio file {path} does not exist; correct the path and run prova prep again")
+        raise AudioError(
+            f"audio file {path} does not exist; if it has moved, find it with prova relink, "
+            "or else correct the path and run prova prep again"
+        )
 
 
 def _digest(path: Path) -> str:

@@ -1,7 +1,7 @@
 """`prova lm`: from texts to a language model directory."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,20 +11,19 @@ from prova.errors import InputError
 from prova.jobs.atomic import write_json
 from prova.jobs.progress import say
 from prova.jobs.steps import Step
-from prova.lm.arpa import write_arpa
+from prova.lm.again import keep_texts
 from prova.lm.family import Family
-from prova.lm.kneser_ney import NgramCounts, fit_mixture
-from prova.lm.texts import read_sentences
+from prova.lm.kneser_ney import fit_mixture
+from prova.lm.mixture import Mixture, Text
+from prova.lm.texts import HeldOut, data_directory, files_of, read_sentences, spelled_stretches
 from prova.lm.tokens import Tokeniser, Unit, learn_subwords
 from prova.settings import FORMAT
-from prova.text.files import text_files
 from prova.text.profile import Profile, load_profile
 
 DEFAULT_ORDERS = {"word": 4, "subword": 5, "char": 6}
 SUBWORDS, PRIOR_SUBWORDS = 4000, 8000
 MAX_ORDER = 10
 MAX_TOKENS = 200_000_000  # estimation is in memory
-SHORTEST_EXCLUDED = 3  # in words: anything shorter is a common phrase, not a leak
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class LmOptions:
     unit: Unit = "word"
     order: int | None = None
     subwords: int | None = None
-    weights: Sequence[float] | None = None  # one a text; by default fitted on `dev`, or else by size
+    weights: Sequence[float] | None = None  # one a text; by default fitted on `dev` or the transcripts, or else by size
     dev: Path | None = None
     exclude: Sequence[Path] = ()
     restricted: bool = False
@@ -42,11 +41,12 @@ class LmOptions:
 
 def profile_for(language: str | None, sources: Sequence[Path]) -> Profile:
     """The named profile, or else that of the first data directory among `sources`."""
-    return load_profile(language or next((str(path) for path in sources if (path / "data.json").is_file()), None))
+    folders = (data_directory(path) or path for path in sources)
+    return load_profile(language or next((str(path) for path in folders if (path / "data.json").is_file()), None))
 
 
 def build_lm(sources: Sequence[Path], out: Path, profile: Profile | None, options: LmOptions) -> None:
-    order = options.order or DEFAULT_ORDERS[options.unit]
+    order = DEFAULT_ORDERS[options.unit] if options.order is None else options.order
     if not 2 <= order <= MAX_ORDER:
         raise InputError(f"the order is {order}; choose one from 2 to {MAX_ORDER}")
     given, subwords = options.weights, options.subwords or (PRIOR_SUBWORDS if options.relatives else SUBWORDS)
@@ -54,40 +54,26 @@ def build_lm(sources: Sequence[Path], out: Path, profile: Profile | None, option
     names = [*map(str, sources), *relatives]
     if given is not None and (len(given) != len(names) or not all(0 < weight < np.inf for weight in given)):
         raise InputError(f"--weights needs one positive number for each of the {len(names)} texts")
-    inputs = [
-        path / "text" if path.is_dir() else path for path in (*sources, *options.exclude, *filter(None, [options.dev]))
-    ]
-    inputs += [] if options.restricted else [path / CUTS for path in sources if path.is_dir()]
-    inputs += [file for files in relatives.values() for file in files]
+    groups = (sources, options.exclude, [options.dev] if options.dev else [], *relatives.values())
+    inputs = [[(files_of(path), bool(data_directory(path))) for path in group] for group in groups]
+    used = [*sources, *(path for _, path in options.relatives)]
+    tiers = [options.restricted, *(data / CUTS for path in used if (data := data_directory(path)))]
     mapping = [list(relatives), options.family] if relatives else []
-    step = Step(
-        out, "lm", inputs, len(sources), len(options.exclude), profile, options.unit, order, subwords, given, *mapping
-    )
+    step = Step(out, "lm", inputs, tiers, profile, options.unit, order, subwords, given, *mapping)
     if step.up_to_date():
         say(f"{out} is up to date")
         return
     texts = _read_texts(sources, relatives, profile, options)
     pieces = None
     if options.unit == "subword":
-        pieces = learn_subwords((sentence for text in texts for sentence in text), subwords)
-    tokeniser = Tokeniser(options.unit, pieces)
-    counts = NgramCounts([map(tokeniser.sentence, text) for text in texts], order)
-    models = [counts.estimate(number) for number in range(len(texts))]
-
-    weights = np.array(counts.sizes if given is None else given, float)
-    weights /= weights.sum()
-    perplexity = None
-    if options.dev:
-        dev = [tokeniser.sentence(sentence) for sentence in read_sentences(options.dev, profile)]
-        held_out = np.array([counts.token_probabilities(model, dev) for model in models])
-        if given is None:
-            weights = fit_mixture(held_out)
-        perplexity = float(np.exp(-np.log(weights @ held_out).mean()))
-    for source, text, model, weight in zip(names, texts, models, weights, strict=True):
-        say(f"{source}: {len(text)} sentences, weight {weight:.3f}")
+        pieces = learn_subwords(spelled_stretches((one for text in texts for one in text.sentences), profile), subwords)
+    mixture = Mixture(texts, Tokeniser(options.unit, pieces), order, profile)
+    weights, perplexity = _weigh(mixture, options)
+    for text, model, weight in zip(texts, mixture.models, weights, strict=True):
+        say(f"{text.name}: {len(text.sentences)} sentences, weight {weight:.3f}")
         if model.fallback_orders:
             orders = ", ".join(map(str, model.fallback_orders))
-            say(f"{source}: its counts give no discounts at order {orders}; using the fallback 0.5, 1, 1.5 there")
+            say(f"{text.name}: its counts give no discounts at order {orders}; using the fallback 0.5, 1, 1.5 there")
     if perplexity:
         say(f"perplexity on {options.dev}: {perplexity:.2f} per known token")
     if order > 6:
@@ -102,52 +88,71 @@ def build_lm(sources: Sequence[Path], out: Path, profile: Profile | None, option
         "dev_perplexity": perplexity,
     } | ({"relatives": list(relatives)} if relatives else {})
     with step.outputs() as stage:
-        write_arpa(stage / "lm.arpa", counts, models, weights.tolist())
-        if pieces:
-            (stage / "subwords.model").write_bytes(pieces)
+        mixture.write(stage, weights.tolist())
+        keep_texts(stage, texts, options.restricted)
         write_json(stage / "lm.json", record)
 
 
+def _weigh(mixture: Mixture, options: LmOptions) -> tuple[np.ndarray, float | None]:
+    """The texts' weights, and the perplexity on dev if there is one."""
+    held_out = None
+    if options.dev:
+        held_out = mixture.probabilities(_sentences(options.dev, mixture.profile, restricted=True))
+    if options.weights is not None:
+        weights = np.array(options.weights, float)
+    elif held_out is not None:
+        weights = fit_mixture(held_out)
+    elif (fitted := mixture.cross_validated_weights()) is not None:
+        say("the weights are fitted by cross-validation on the transcripts")
+        weights = fitted
+    else:
+        weights = np.array(mixture.counts.sizes, float)
+    weights /= weights.sum()
+    return weights, None if held_out is None else float(np.exp(-np.log(weights @ held_out).mean()))
+
+
 def _by_code(relatives: Sequence[tuple[str, Path]]) -> dict[str, list[Path]]:
-    """Each relative is one text in the mixture. A folder stands for the text files in it."""
-    files: dict[str, list[Path]] = {}
+    """Each relative is one text in the mixture."""
+    paths: dict[str, list[Path]] = {}
     for code, path in relatives:
-        if not (found := text_files(path) if path.is_dir() else [path]):
-            raise InputError(f"{path} holds no .txt files, plain or compressed; name the text of '{code}'")
-        files.setdefault(code, []).extend(found)
-    return files
+        paths.setdefault(code, []).append(path)
+    return paths
+
+
+def _sentences(source: Path, profile: Profile | None, restricted: bool) -> list[str]:
+    sentences = read_sentences(source, profile, restricted, notice=True)
+    if not any(spelled_stretches(sentences, profile)):
+        raise InputError(f"{source} holds no words but numbers and xxx; leave it out or add text")
+    return sentences
 
 
 def _sources(
     sources: Sequence[Path], relatives: dict[str, list[Path]], profile: Profile | None, options: LmOptions
-) -> Iterator[tuple[object, list[str]]]:
+) -> Iterator[Text]:
     for source in sources:
-        yield source, read_sentences(source, profile, options.restricted)
-    for code, files in relatives.items():
+        yield Text(str(source), _sentences(source, profile, options.restricted), data_directory(source))
+    for code, paths in relatives.items():
         mapping = options.family.mapping(code) if options.family else str
-        yield code, [mapped for file in files for line in read_sentences(file, profile) if (mapped := mapping(line))]
+        lines = (line for path in paths for line in _sentences(path, profile, restricted=False))
+        yield Text(code, list(filter(None, map(mapping, lines))))
 
 
 def _read_texts(
     sources: Sequence[Path], relatives: dict[str, list[Path]], profile: Profile | None, options: LmOptions
-) -> list[list[str]]:
-    excluded = {
-        sentence
-        for path in options.exclude
-        for sentence in read_sentences(path, profile)
-        if len(sentence.split()) >= SHORTEST_EXCLUDED
-    }
+) -> list[Text]:
+    excluded = HeldOut.read(options.exclude, profile or Profile())
+    compared = str if profile or not options.exclude else Profile().normalise  # raw text leaks in any letter case
     texts, tokens = [], 0
-    for source, sentences in _sources(sources, relatives, profile, options):
-        kept = [sentence for sentence in sentences if sentence not in excluded]
-        if not kept:
-            raise InputError(f"every sentence of {source} is excluded; leave that text out")
-        if len(kept) < len(sentences):
-            say(f"{source}: left out {len(sentences) - len(kept)} sentences that are in the excluded sets")
+    for text in _sources(sources, relatives, profile, options):
+        kept = [sentence for sentence in text.sentences if compared(sentence) not in excluded]
+        if not any(spelled_stretches(kept, profile)):
+            raise InputError(f"every sentence of {text.name} is excluded; leave that text out")
+        if len(kept) < len(text.sentences):
+            say(f"{text.name}: left out {len(text.sentences) - len(kept)} sentences that are in the excluded sets")
         tokens += sum(len(sentence) if options.unit == "char" else sentence.count(" ") + 1 for sentence in kept)
         if tokens > MAX_TOKENS:
             raise InputError(
-                f"{source} takes the text past {MAX_TOKENS:,} tokens; use less, or bring lmplz's ARPA file"
+                f"{text.name} takes the text past {MAX_TOKENS:,} tokens; use less, or bring lmplz's ARPA file"
             )
-        texts.append(kept)
+        texts.append(replace(text, sentences=kept))
     return texts

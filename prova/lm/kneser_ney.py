@@ -40,9 +40,10 @@ class Estimate:
 
 
 class NgramCounts:
-    def __init__(self, texts: Sequence[Sentences], order: int):
-        index: defaultdict[str, int] = defaultdict(count(len(MARKERS)).__next__)
-        index.update(zip(MARKERS, (UNK, BOS, EOS), strict=True))
+    def __init__(self, texts: Sequence[Sentences], order: int, vocabulary: Iterable[str] = ()):
+        """The tokens of `vocabulary` are numbered first, whether or not a text holds them."""
+        first = dict.fromkeys([*MARKERS, *vocabulary])
+        index = defaultdict(count(len(first)).__next__, zip(first, count()))
         stream, ends = array("i"), [0]
         for text in texts:
             for sentence in text:
