@@ -23,7 +23,7 @@ def copy_recipe(name: str, out: Path) -> None:
     if taken := [path.name for path in (home / "egs" / name).iterdir() if (out / path.name).exists()]:
         raise InputError(f"{out} already holds {taken[0]}, which copying would overwrite; choose another directory")
     with staged_directory(out, "recipe") as stage:
-        left_out = shutil.ignore_patterns("data", "exp", "downloads", "RESULTS.md", "*.png")
+        left_out = shutil.ignore_patterns("data", "exp", "downloads", "RESULTS.md", "*.png", ".*.stamp", ".*.old")
         shutil.copytree(home / "egs" / name, stage, ignore=left_out, dirs_exist_ok=True)
         programs, recipes = shlex.quote(sysconfig.get_path("scripts")), shlex.quote(str(home / "recipes"))
         write_lines(stage / "path.sh", [f'export PATH={programs}:"$PATH"', f"export PROVA_RECIPES={recipes}"])

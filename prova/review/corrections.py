@@ -24,6 +24,7 @@ from prova.review.damage import is_unicode, lost_letters
 from prova.review.queue import CHECKED, GAP, RECORD, TRANSCRIPT, Queue
 from prova.text.files import read_table
 from prova.text.profile import Profile
+from prova.text.removed import removed_notice, removed_symbols
 from prova.text.sheets import unguarded
 
 COLUMNS = {name: (name,) for name in ("clip", TRANSCRIPT, CHECKED, "utterance")}
@@ -75,6 +76,8 @@ def import_corrections(file: Path, out: Path, all_checked: bool = False, replace
             kept[key] = _corrected(queue, number, answer, history)
         with Step(out, "review").outputs() as stage:
             write_data(stage, _distinct(list(kept.values())), queue.profile, kind="review", source=str(file))
+    if notice := removed_notice(removed_symbols((answer.typed for answer in given.values()), queue.profile), file):
+        say(notice)
     counts["neither changed nor checked"] = len(answers) - len(given)
     counts["missing from the file"] = len(queue.utterances) - len(answers)
     say(f"{out}: {len(kept)} utterances; " + ", ".join(f"{count} {name}" for name, count in counts.items() if count))
@@ -91,8 +94,9 @@ def _corrected(queue: Queue, number: int, answer: Answer, history: Sequence[dict
 
 
 def _answers(file: Path, queue: Queue) -> dict[int, Answer]:
-    eaf, unicode = file.suffix.lower() == ".eaf", is_unicode(file)
+    eaf = file.suffix.lower() == ".eaf"
     answers = _from_elan(file, queue.record["items"]) if eaf else _from_sheet(file, queue.utterances)
+    unicode = is_unicode(file)
     for number, answer in answers.items():
         if lost_letters(queue.prefilled[number], answer.typed, unicode):
             raise InputError(

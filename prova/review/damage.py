@@ -1,22 +1,19 @@
 """Telling a corrected transcript from one that was damaged by being saved in the wrong encoding."""
 
-import codecs
 import re
 import unicodedata
 from contextlib import suppress
 from pathlib import Path
 
+from prova.text.files import encoding_of
 from prova.text.letters import without_marks
 
-UNICODE_STARTS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"PK", b"\xd0\xcf", b"<?xml")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
 def is_unicode(file: Path) -> bool:
     """Whether the file is known to be in an encoding that has every letter. Plain ASCII is not."""
-    contents = file.read_bytes()
-    with suppress(UnicodeDecodeError):
-        return contents.startswith(UNICODE_STARTS) or not contents.decode().isascii()
-    return False
+    return file.suffix.lower() in (".eaf", *WORKBOOKS) or encoding_of(file).startswith("UTF")
 
 
 def lost_letters(prefilled: str, typed: str, unicode: bool) -> bool:

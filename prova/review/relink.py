@@ -1,7 +1,6 @@
 """`prova relink`: finding the audio of data directories and review queues again, by its contents."""
 
 import json
-import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -14,6 +13,7 @@ from prova.errors import InputError
 from prova.jobs.outputs import amending
 from prova.jobs.progress import say, track
 from prova.review.queue import RECORD, Queue
+from prova.text.files import files_under
 
 Link = tuple[Path, str | None]  # a stored path, and the digest that was stored with it
 
@@ -23,7 +23,7 @@ def relink(folder: Path, homes: Sequence[Path]) -> None:
     for path in (folder, *homes):
         if not path.is_dir():
             raise InputError(f"{path} is not a folder; check the path")
-    records = [file for file in _files(folder) if _is_record(file)]
+    records = [file for file in files_under(folder) if _is_record(file)]
     if not records:
         raise InputError(f"{folder} holds no data directory and no review queue; check the path")
     lost: dict[Link, Cut] = {}
@@ -32,7 +32,7 @@ def relink(folder: Path, homes: Sequence[Path]) -> None:
         own = {_link(cut): cut for cut in _cuts(record) if not audio_path(cut).is_file() or was_replaced(cut)}
         lost |= own
         stale += [record] if own else []
-    found = _find(lost, [file.absolute() for home in homes for file in _files(home)]) if lost else {}
+    found = _find(lost, [file.absolute() for home in homes for file in files_under(home)]) if lost else {}
     for record in stale if found else ():
         _rewrite(record, found)
     say(f"{folder}: found {len({*found.values()})} recordings again" if lost else f"{folder}: all audio is in place")
@@ -41,16 +41,6 @@ def relink(folder: Path, homes: Sequence[Path]) -> None:
             f"no file in {' or '.join(map(str, homes))} has the contents of {len(missing)} recordings "
             f"(first: {missing[0]}); name the folder that holds them, as they were recorded"
         )
-
-
-def _files(folder: Path) -> Iterator[Path]:
-    """Linked folders are entered once, and hidden ones not at all."""
-    seen = set()
-    for home, folders, names in os.walk(folder, followlinks=True):
-        again = (real := Path(home).resolve()) in seen
-        seen.add(real)
-        folders[:] = [] if again else sorted(name for name in folders if not name.startswith("."))
-        yield from (file for name in sorted(names) if not again and (file := Path(home, name)).is_file())
 
 
 def _is_record(file: Path) -> bool:
