@@ -67,7 +67,8 @@ def _sweep(home: Path) -> None:
 def new_stage(out: Path) -> Iterator[Path]:
     """Yield an empty folder on the file system of `out`, and remove it afterwards."""
     home = _nearest_folder(out)
-    _sweep(home.absolute())
+    for folder in (home.absolute(), *home.absolute().parents[:2]):  # `out` may not have existed for a killed job
+        _sweep(folder)
     stage = home / f".prova-{uuid.uuid4().hex[:16]}"
     with _holding(home / f"{stage.name}.lock"):
         stage.mkdir()

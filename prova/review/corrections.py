@@ -24,7 +24,8 @@ from prova.review.damage import is_unicode, lost_letters
 from prova.review.queue import CHECKED, GAP, RECORD, TRANSCRIPT, Queue
 from prova.text.files import read_table
 from prova.text.profile import Profile
-from prova.text.removed import removed_notice, removed_symbols
+from prova.text.letters import visible
+from prova.text.removed import removed_symbols
 from prova.text.sheets import unguarded
 
 COLUMNS = {name: (name,) for name in ("clip", TRANSCRIPT, CHECKED, "utterance")}
@@ -76,8 +77,11 @@ def import_corrections(file: Path, out: Path, all_checked: bool = False, replace
             kept[key] = _corrected(queue, number, answer, history)
         with Step(out, "review").outputs() as stage:
             write_data(stage, _distinct(list(kept.values())), queue.profile, kind="review", source=str(file))
-    if notice := removed_notice(removed_symbols((answer.typed for answer in given.values()), queue.profile), file):
-        say(notice)
+    if removed := removed_symbols((answer.typed for answer in given.values()), queue.profile):
+        say(
+            f"{file}: normalisation removed {', '.join(f'{visible(s)} ({n})' for s, n in removed.most_common())}; "
+            "if any is spelling, list it under 'letters' in the profile, prepare the pool again and export a new queue"
+        )
     counts["neither changed nor checked"] = len(answers) - len(given)
     counts["missing from the file"] = len(queue.utterances) - len(answers)
     say(f"{out}: {len(kept)} utterances; " + ", ".join(f"{count} {name}" for name, count in counts.items() if count))
