@@ -4,9 +4,10 @@ import mimetypes
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 from prova.corpus.importers.markup import read_xml
@@ -29,6 +30,7 @@ class Tier:
     speaker: str = ""
     parent: str = ""  # when written, such a tier has one annotation for each of its parent's
     kind: str = field(default="", compare=False)
+    unaligned: Sequence[str] = field(default=(), compare=False)  # the texts that have no stretch of time
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ def _parsed(root: Element) -> Document:
     slots = {slot.attrib["TIME_SLOT_ID"]: slot.get("TIME_VALUE") for slot in root.iter("TIME_SLOT")}
     times = {name: None if value is None else int(value) / 1000 for name, value in slots.items()}
     marks = {mark.attrib["ANNOTATION_ID"]: mark for mark in root.iterfind("TIER/ANNOTATION/*")}
-    spans: dict[str, tuple[float, float]] = {}
+    spans: dict[str, tuple[float | None, float | None]] = {}
     for tier in root.iter("TIER"):
         aligned = {mark.attrib["ANNOTATION_ID"]: mark.attrib for mark in tier.iter("ALIGNABLE_ANNOTATION")}
         # Subdivisions may meet at slots with no time. They share the span between the nearest slots that have one.
@@ -60,19 +62,22 @@ def _parsed(root: Element) -> Document:
         for name, ends in aligned.items():
             spans[name] = _time(ends["TIME_SLOT_REF1"], before, times), _time(ends["TIME_SLOT_REF2"], after, times)
 
-    def span(name: str) -> tuple[float, float]:
+    def span(name: str) -> tuple[float | None, float | None]:
         return spans[name] if name in spans else span(marks[name].attrib["ANNOTATION_REF"])
 
     tiers = []
     for tier in root.iter("TIER"):
         texts: dict[tuple[float, float], list[str]] = {}
+        unaligned = []
         for mark in tier.iterfind("ANNOTATION/*"):
-            texts.setdefault(span(mark.attrib["ANNOTATION_ID"]), []).extend(
-                mark.findtext("ANNOTATION_VALUE", "").split()
-            )
+            (start, end), words = span(mark.attrib["ANNOTATION_ID"]), mark.findtext("ANNOTATION_VALUE", "").split()
+            if start is not None and end is not None and start < end:
+                texts.setdefault((start, end), []).extend(words)
+            elif words:
+                unaligned.append(" ".join(words))
         annotations = [Annotation(*where, " ".join(words)) for where, words in sorted(texts.items())]
-        about = (tier.get(key, "") for key in ("PARTICIPANT", "PARENT_REF", "LINGUISTIC_TYPE_REF"))
-        tiers.append(Tier(tier.attrib["TIER_ID"], annotations, *about))
+        speaker, parent, kind = (tier.get(key, "") for key in ("PARTICIPANT", "PARENT_REF", "LINGUISTIC_TYPE_REF"))
+        tiers.append(Tier(tier.attrib["TIER_ID"], annotations, speaker, parent, kind, unaligned))
     media = []
     for link in root.iter("MEDIA_DESCRIPTOR"):
         urls = [re.sub(r"^file:(//)?", "", link.get(key, "")) for key in ("RELATIVE_MEDIA_URL", "MEDIA_URL")]
@@ -81,9 +86,18 @@ def _parsed(root: Element) -> Document:
     return Document(media, tiers)
 
 
-def _time(slot: str, onward: dict[str, str], times: dict[str, float | None]) -> float:
+def _time(slot: str, onward: dict[str, str], times: dict[str, float | None]) -> float | None:
     time = times[slot]
-    return _time(onward[slot], onward, times) if time is None else time
+    return _time(onward[slot], onward, times) if time is None and slot in onward else time
+
+
+def _links(media: Path, home: Path) -> dict[str, str]:
+    """A media file's URLs as ELAN writes them, which is without percent-encoding."""
+    links = {"MEDIA_URL": "file:///" + media.absolute().as_posix().lstrip("/")}
+    with suppress(ValueError):  # Windows has no relative path to another drive
+        relative = Path(os.path.relpath(media, home)).as_posix()
+        links["RELATIVE_MEDIA_URL"] = relative if relative.startswith("../") else f"./{relative}"
+    return {key: NOT_XML.sub(" ", link) for key, link in links.items()}
 
 
 def write_elan(path: Path, media: Path, tiers: Sequence[Tier], home: Path) -> None:
@@ -94,13 +108,7 @@ def write_elan(path: Path, media: Path, tiers: Sequence[Tier], home: Path) -> No
     }
     root = Element("ANNOTATION_DOCUMENT", schema, AUTHOR="", DATE="2000-01-01T00:00:00Z", FORMAT="3.0", VERSION="3.0")
     header = SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
-    SubElement(
-        header,
-        "MEDIA_DESCRIPTOR",
-        MEDIA_URL=media.absolute().as_uri(),
-        MIME_TYPE=mimetypes.guess_type(media)[0] or "audio/*",
-        RELATIVE_MEDIA_URL="./" + quote(os.path.relpath(media, home)),
-    )
+    SubElement(header, "MEDIA_DESCRIPTOR", _links(media, home), MIME_TYPE=mimetypes.guess_type(media)[0] or "audio/*")
     edges = [
         (round(1000 * time), t, n, side)
         for t, tier in enumerate(tiers)
