@@ -1,34 +1,13 @@
-"""Spreadsheets, in which text stays text and is never taken for a formula."""
+"""Writing spreadsheets, in which text stays text and is never taken for a formula."""
 
 import csv
 import re
-import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-
-from prova.errors import InputError, first_line
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 GUARD = "'"  # spreadsheet programs take a cell that starts with it as text
 CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
-
-
-def read_workbook(path: Path) -> dict[str, list[list[str]]]:
-    """Each sheet's rows, with every cell as the text that it shows."""
-    from openpyxl import load_workbook
-
-    try:
-        with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
-            sheets = load_workbook(file, read_only=True, data_only=True).worksheets
-            return {sheet.title: [list(map(_shown, row)) for row in sheet.values] for sheet in sheets}
-    except FileNotFoundError:
-        raise InputError(f"{path} does not exist; check the path") from None
-    except Exception as error:  # the zip, XML and cell parsers each fail in their own way
-        raise InputError(f"cannot read {path} as a workbook ({first_line(error)}); save it again as .xlsx") from None
-
-
-def _shown(value: object) -> str:
-    return "" if value is None else str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]], link: str | None = None) -> None:
