@@ -7,11 +7,20 @@ from pathlib import Path
 
 from prova.corpus.audio import Clip
 from prova.corpus.data import Dataset, Speech, Utterance
+from prova.corpus.speakers import speaker_key
 from prova.jobs.progress import say
 from prova.text.letters import odd_letters, visible
 
 FASTEST, SLOWEST = 30.0, 0.7  # letters a second; fast speech has about 18
 SHOWN = 5
+
+
+def is_speakable(text: str, seconds: float) -> bool:
+    return SLOWEST <= _rate(text, seconds) <= FASTEST
+
+
+def _rate(text: str, seconds: float) -> float:
+    return len(text.replace(" ", "")) / max(seconds, 1e-3)
 
 
 def describe(data: Speech) -> Iterator[str]:
@@ -24,8 +33,8 @@ def describe(data: Speech) -> Iterator[str]:
             letters.update(spelled := u.text.replace(" ", ""))
             if len(firsts) < len(letters):
                 firsts = dict.fromkeys(spelled, u.id) | firsts
-            if not SLOWEST <= (rate := len(spelled) / max(u.clip.duration, 1e-3)) <= FASTEST:
-                strange.append((u.id, rate))
+            if not is_speakable(u.text, u.clip.duration):
+                strange.append((u.id, _rate(u.text, u.clip.duration)))
     yield (
         f"{data.path}: {count} utterances, {transcribed} transcribed, "
         f"{seconds / 60:.1f} minutes ({seconds / 3600:.2f} hours), {len(speakers - {''}) or 'no named'} speakers"
@@ -62,11 +71,11 @@ def audio_test(others: Iterable[Utterance]) -> Callable[[Utterance], bool]:
 
 
 def report_overlap(seen: Speech, held_out: Dataset) -> None:
-    texts, speakers = Counter(held_out.texts), {utterance.speaker for utterance in held_out}
+    texts, speakers = Counter(held_out.texts), set(map(speaker_key, held_out.speakers))
     sentences, shared, overlapping, overlaps = 0, set(), [], audio_test(held_out)
     for utterance in seen:
         sentences += texts.pop(utterance.text, 0) if utterance.text else 0
-        shared |= speakers & {utterance.speaker}
+        shared |= speakers & {speaker_key(utterance.speaker)} if utterance.speaker != utterance.id else set()
         overlapping += [utterance] * overlaps(utterance)
     if sentences or shared:
         say(
