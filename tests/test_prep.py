@@ -117,7 +117,7 @@ def test_a_folder_takes_transcripts_from_beside_its_audio(prova, tmp_path):
     prova("prep", "folder", tmp_path / "in", tmp_path / "out")
     assert listed(tmp_path / "out") == [("b", "b", "two lines", 0, 0.5), ("day_1-A", "day_1-A", None, 0, 1)]
     write_audio(tmp_path / "in" / "b.flac", chirp(1))
-    assert "id 'b' is also" in prova.refuses("prep", "folder", tmp_path / "in", tmp_path / "out")
+    assert "have one name, but last" in prova.refuses("prep", "folder", tmp_path / "in", tmp_path / "out")
 
 
 @pytest.fixture

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from prova.corpus.audio import MOST_SKIPPED, AudioInfo, Clip, probe
-from prova.corpus.importers import Audio, Item
+from prova.corpus.importers import OVERRUN, Audio, Item
 from prova.corpus.importers.packed import Packed, unpack
 from prova.corpus.segmentation import WHOLE_SECONDS, Segment, segment, speech_probabilities
+from prova.corpus.skipped import report_skipped
 from prova.corpus.splits import POOL
 from prova.errors import InputError
 from prova.jobs.progress import say, track
@@ -21,7 +22,7 @@ from prova.jobs.steps import digest
 from prova.text.profile import Profile
 
 AT_ONCE = 256  # recordings that wait to be checked
-OVERRUN = 0.5  # seconds by which a segment may pass its recording's end, and be trimmed
+UNREMARKED = 3.0  # seconds of a short recording that may lie outside its annotations without a notice
 SHARED = 0.3  # seconds that a found segment may share with transcribed speech, which its margins can reach into
 
 
@@ -53,7 +54,7 @@ def make_cuts(
     if trimmed := sum((item.end or 0) > audio[item.audio].seconds + 1e-6 for item in items):
         say(f"trimmed {trimmed} segments that ended after their recordings")
     if segmenting:
-        items = list(_segmented([_timed(item, audio[item.audio]) for item in items], audio))
+        items = list(_segmented(items, audio))
     for item in sorted(items, key=lambda item: item.id):
         yield item.split, _cut(item, audio[item.audio], profile)
 
@@ -133,24 +134,29 @@ def _fitted(item: Item, audio: Recorded) -> tuple[float, tuple[int, ...]]:
 
 def _segmented(items: Sequence[Item], audio: dict[Audio, Recorded]) -> Iterator[Item]:
     """Untranscribed items become their speech, less what other items cover. All get the detector's confidence."""
-    clips = [Clip(audio[i.audio].staged, i.start, (i.end or 0) - i.start, i.channels or ()) for i in items]
-    marked = defaultdict(list)
-    for item, clip in zip(items, clips, strict=True):
-        if item.text is not None or clip.duration < audio[item.audio].seconds - 1e-6:
-            marked[item.audio, item.split].append(clip)
-    for item, clip in track(zip(items, clips, strict=True), len(items), "finding speech"):
-        others = [other for other in marked[item.audio, item.split] if other is not clip and item.text is None]
-        others = others if clip.duration >= audio[item.audio].seconds - 1e-6 else []
+    unbounded = {item.audio for item in items if item.end is None and not item.start}
+    marked, listed, short, silent = defaultdict(list), [], [], []
+    for item in items:
+        timed, recorded = _timed(item, audio[item.audio]), audio[item.audio]
+        clip = Clip(recorded.staged, timed.start, (timed.end or 0) - timed.start, timed.channels or ())
+        whole = clip.duration >= recorded.seconds - 1e-6 and (item.end is None or item.audio not in unbounded)
+        listed.append((timed, clip, is_rest := whole and item.text is None))
+        marked[item.audio, item.split] += [] if is_rest else [clip]
+    for item, clip, is_rest in track(listed, len(listed), "finding speech"):
+        others = marked[item.audio, item.split] if is_rest else []
         if clip.duration <= WHOLE_SECONDS and others:
+            short += [item.where] if clip.duration - sum(other.duration for other in others) > UNREMARKED else []
             continue
         found = segment(clip) if item.text is None else [Segment(clip, float(speech_probabilities(clip).mean()))]
-        if not found:
-            say(f"{item.where}: no speech was found")
+        silent += [] if found else [item.where]
         for piece in found:
             if all(piece.clip.overlap(other) <= min(SHARED, other.duration / 2) for other in others):
                 key = item.id if piece.clip == clip else f"{item.id}-s{round(1000 * piece.clip.start):08d}"
                 custom = item.custom | {"vad": round(piece.confidence, 4)}
                 yield replace(item, id=key, start=piece.clip.start, end=piece.clip.end, custom=custom)
+    report_skipped("stretches in which no speech was found", silent, "listen to them, and mark any speech in ELAN")
+    what = f"unmarked remainders of recordings under {WHOLE_SECONDS:g} s"
+    report_skipped(what, short, "mark any speech in them, with or without its text")
 
 
 def _cut(item: Item, audio: Recorded, profile: Profile) -> dict[str, Any]:

@@ -24,8 +24,10 @@ class Credit:
     licence: str
 
 
-def tier_of(written: object) -> str:
-    return str(written).upper().removeprefix("TIER").strip()
+def checked_tier(written: object, where: str) -> str:
+    if (tier := str(written).upper().removeprefix("TIER").strip()) not in TIERS:
+        raise InputError(f"{where}: the tier is '{written}'; write A, B, C or D, or rename that column")
+    return tier
 
 
 def as_records(credits: Iterable[Credit]) -> list[dict[str, str]]:

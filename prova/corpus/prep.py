@@ -18,13 +18,18 @@ from prova.corpus.importers.folder import read_folder
 from prova.corpus.importers.kaldi import read_kaldi
 from prova.corpus.importers.kinds import CORPORA, SPELLING, read_items
 from prova.corpus.importers.packed import Packed
-from prova.corpus.licences import RESTRICTED, TIERS, tier_of
+from prova.corpus.licences import RESTRICTED, checked_tier
+from prova.corpus.skipped import SKIPPED, listing_skipped
+from prova.corpus.speakers import spellings
 from prova.errors import InputError
 from prova.jobs.atomic import write_lines
 from prova.jobs.progress import say
 from prova.jobs.steps import Step, modified
 from prova.text.profile import Profile, load_profile
+from prova.text.removed import removed_notice, removed_symbols
 from prova.text.tags import OPENING, TAGGED, as_record, untagged
+
+TYPED_NAMES = ("field", "elan", "textgrid", "table")  # the kinds in which people type speakers' names
 
 
 @dataclass(frozen=True)
@@ -48,10 +53,15 @@ def prepare(
     profile = load_profile(language or usual_language)
     if not language:
         profile = profile.model_copy(update=SPELLING.get(kind))
-    items = read_items(kind, source, profile, options.splits, options.text_tiers)
+    with listing_skipped(out / SKIPPED) as skipped:
+        items = read_items(kind, source, profile, options.splits, options.text_tiers)
+    if kind in TYPED_NAMES:
+        _unify_speakers(items)
     for item in items:
         item.custom = _with_provenance(item, name, licence, options)
     _check(items, source, options.allow_pipes)
+    if notice := removed_notice(removed_symbols((item.text for item in items if item.text), profile), source):
+        say(notice)
     if any(OPENING.search(item.text or "") for item in items):
         items = [item if item.text is None else _with_switches(item, profile) for item in items]
     if kind == "lhotse" and (out / CUTS).exists() and source.resolve() in (out.resolve(), (out / CUTS).resolve()):
@@ -62,7 +72,7 @@ def prepare(
         for i in items
     )
     segmenting = options.segment or kind == "field"
-    step = Step(out, "prep", listed, files, profile, str(out.absolute()), segmenting)
+    step = Step(out, "prep", listed, files, profile, str(out.absolute()), segmenting, skipped)
     if step.up_to_date():
         say(f"{out} is up to date")
         return
@@ -76,9 +86,10 @@ def prepare(
                 writers[split](cut)
         if not writers:
             raise InputError(f"no speech was found in {source}; listen to the recordings, or leave out --segment")
+        if damaged or skipped:
+            write_lines(stage / SKIPPED, [*damaged.values(), *skipped])
         if damaged:
-            write_lines(stage / "skipped.txt", damaged.values())
-            say(f"skipped {len(damaged)} damaged recordings of the pool, which {out / 'skipped.txt'} lists")
+            say(f"skipped {len(damaged)} damaged recordings of the pool, which {out / SKIPPED} lists")
         for table in [stage / split / name for split in writers for name in ("text", "utt2spk", TAGGED)]:
             if table.is_file() and step.foreign(name := str(table.relative_to(stage)), table):
                 table.unlink()
@@ -112,6 +123,17 @@ def is_data_directory(path: Path) -> bool:
     return (path / CUTS).is_file() or any(path.glob(f"*/{CUTS}"))
 
 
+def _unify_speakers(items: Sequence[Item]) -> None:
+    """Give each speaker the most frequent spelling of their name."""
+    usual = {}
+    for ways in spellings(item.speaker or item.likely_speaker for item in items):
+        usual |= dict.fromkeys(ways, ways[0])
+        if len(ways) > 1:
+            say(f"{', '.join(ways)} count as one speaker, {ways[0]}; if they are not, give them different names")
+    for item in items:
+        item.speaker = usual.get(item.speaker or item.likely_speaker)
+
+
 def _with_provenance(item: Item, name: str, licence: str, options: PrepOptions) -> dict[str, Any]:
     """What a row or manifest states outranks the options, which outrank the corpus's own. Tier D outranks all."""
     custom = dict(item.custom)
@@ -121,9 +143,7 @@ def _with_provenance(item: Item, name: str, licence: str, options: PrepOptions) 
     origin = {"source": name, "licence": licence, "tier": "C" if item.text is None else "A"}
     for layer in (given, stated, cells | {"tier": custom.get("tier")}):
         origin |= {key: value for key, value in layer.items() if value and value != UNKNOWN}
-    tier = tier_of(origin["tier"])
-    if tier not in TIERS:
-        raise InputError(f"{item.where}: the tier is '{origin['tier']}'; write A, B, C or D, or rename that column")
+    tier = checked_tier(origin["tier"], item.where)
     if options.tier == RESTRICTED:
         tier = RESTRICTED
     elif item.text is None and tier != RESTRICTED:

@@ -9,6 +9,7 @@ from typing import Any
 from prova.corpus.importers.packed import Packed
 
 Audio = Path | str | Packed  # a string is a shell command that writes the audio
+OVERRUN = 0.5  # seconds by which a segment may pass its recording's end, and be trimmed
 
 
 @dataclass(slots=True)
@@ -24,6 +25,7 @@ class Item:
     channels: tuple[int, ...] | None = None  # by default, all
     split: str = ""
     custom: dict[str, Any] = field(default_factory=dict)
+    likely_speaker: str = ""  # from a tier's name, for when nothing else names the speaker
 
 
 def as_id(name: str) -> str:

@@ -1,79 +1,109 @@
 """ELAN and Praat TextGrid files, each with its recording."""
 
-from collections.abc import Callable, Sequence
-from fnmatch import fnmatchcase
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from prova.corpus.elan import Annotation, Document, Tier, read_elan
-from prova.corpus.importers import Item, as_id, locate, path_id
-from prova.corpus.importers.folder import files_under, media_beside
-from prova.errors import InputError, first_line
-
-
-def read_textgrid(path: Path) -> Document:
-    from praatio import textgrid
-
-    try:
-        grid = textgrid.openTextgrid(str(path), False, reportingMode="silence", duplicateNamesMode="rename")
-    except Exception as error:  # its parser fails with whatever exception it runs into
-        raise InputError(f"{path} is not a TextGrid ({first_line(error)}); save it from Praat as a text file") from None
-    intervals = (tier for tier in grid.tiers if tier.tierType == "IntervalTier")
-    return Document([], [Tier(tier.name, [Annotation(*entry) for entry in tier.entries]) for tier in intervals])
-
+from prova.corpus.elan import Document, Tier, read_elan
+from prova.corpus.importers import Audio, Item, as_id, locate, path_id
+from prova.corpus.importers.links import Finder
+from prova.corpus.importers.recordings import recordings_among, users_files, with_suffix
+from prova.corpus.importers.tiers import choose_tiers, speaker_in
+from prova.corpus.skipped import report_skipped
+from prova.corpus.speakers import speaker_key
+from prova.corpus.textgrid import read_textgrid
+from prova.errors import InputError
 
 READERS: dict[str, Callable[[Path], Document]] = {".eaf": read_elan, ".textgrid": read_textgrid}
+EDITORS_FILES = (".pfsx", ".001", ".002", ".003", ".004", ".005")  # ELAN's preferences and backups
+
+
+@dataclass(frozen=True)
+class Annotated:
+    file: Path
+    media: list[Path]  # all the files of its recording, the one that its items use first
+    items: list[Item]
 
 
 def read_annotated(source: Path, suffix: str, wanted: Sequence[str]) -> list[Item]:
     """`source` is one file, or a folder with such files at any depth."""
-    root, files = (source, files_under(source, {suffix})) if source.is_dir() else (source.parent, [source])
-    if not files:
+    root, files = (source, users_files(source)) if source.is_dir() else (source.parent, [source])
+    if not (own := with_suffix(files, {suffix}) if source.is_dir() else files):
         raise InputError(f"{source} holds no {suffix} files; check the path")
-    return [item for file in files for item in annotated_items(file, root, READERS[suffix](file), wanted)]
+    finder = Finder(root) if source.is_dir() else Finder.around(source)
+    annotated = read_annotations(own, root, wanted, finder, READERS[suffix])
+    used = {file for one in annotated if one.items for file in one.media}
+    recordings = recordings_among([file.resolve() for file in files], [one.media for one in annotated])
+    mark_repeats([item for one in annotated for item in one.items], recordings)
+    used |= {file for recording in recordings if not used.isdisjoint(recording) for file in recording}
+    unread = [f for f in sorted({*files} - {*own}) if f.resolve() not in used and f.suffix not in EDITORS_FILES]
+    remedy = "prova prep field also reads untranscribed recordings, tables and their terms"
+    report_skipped(f"files that are not {suffix} files or their recordings", unread, remedy)
+    return [item for one in annotated for item in one.items]
 
 
-def annotated_items(file: Path, root: Path, document: Document, wanted: Sequence[str]) -> list[Item]:
-    """An empty annotation is speech that is still to be transcribed."""
-    tiers = _chosen(file, document.tiers, wanted)
-    if not tiers:
-        return []
-    audio, origin = _media(file, document)
-    name = path_id(file.relative_to(root))
-    recording = path_id(audio.relative_to(root.resolve())) if audio.is_relative_to(root.resolve()) else name
-    items = []
-    for tier in tiers:
-        speaker = as_id(tier.speaker or (f"{name}-{tier.name}" if len(tiers) > 1 else ""))
-        for one in tier.annotations:
-            key = f"{name}-{round(1000 * one.start):08d}" + (f"-{as_id(tier.name)}" if len(tiers) > 1 else "")
-            where = f"{file}, tier '{tier.name}' at {one.start:g} s"
-            items.append(
-                Item(where, key, recording, audio, one.text or None, speaker, origin + one.start, origin + one.end)
+def read_annotations(
+    files: Sequence[Path],
+    root: Path,
+    wanted: Sequence[str],
+    finder: Finder,
+    reader: Callable[[Path], Document] | None = None,
+) -> list[Annotated]:
+    """The items of each file. An empty annotation is speech that is still to be transcribed."""
+    documents = {file: (reader or READERS[file.suffix.lower()])(file) for file in files}
+    chosen = choose_tiers({file: document.tiers for file, document in documents.items()}, wanted)
+    # Where the tiers go by several names, those are the names of speakers.
+    by_name = len({speaker_key(speaker_in(tier)) for tiers in chosen.values() for tier in tiers} - {""}) > 1
+    annotated = []
+    for file, document in documents.items():
+        media = list(_media(file, document, finder))
+        if not media and any(one.text for tier in chosen[file] for one in tier.annotations):
+            raise InputError(
+                f"{file}: its recording was not found; put it beside that file, as {file.stem}.wav or the like"
             )
-    return items
+        items = list(_items(file, root, chosen[file], *media[0], by_name)) if media else []
+        annotated.append(Annotated(file, [path for path, _ in media], items))
+    empty = (one.file for one in annotated if not one.items)
+    report_skipped("annotation files with no transcript", empty, "transcribe them, or check --text-tier")
+    return annotated
 
 
-def _chosen(file: Path, tiers: Sequence[Tier], wanted: Sequence[str]) -> list[Tier]:
-    written = [tier for tier in tiers if any(one.text for one in tier.annotations)]
-    names = ", ".join(f"'{tier.name}'" for tier in written)
-    if wanted:
-        patterns = [pattern.casefold().replace("[", "[[]") for pattern in wanted]
-        chosen = [tier for tier in tiers if any(fnmatchcase(tier.name.casefold(), pattern) for pattern in patterns)]
-        if written and not chosen:
-            raise InputError(f"{file} has no tier called '{wanted[0]}'; add a --text-tier for one of {names}")
-        return chosen
-    # Tiers of one type, each with a speaker of its own, are a conversation. Any other second tier may be a translation.
-    speakers = {tier.speaker for tier in written if tier.speaker and not tier.parent}
-    if len(written) > 1 and (len(speakers) < len(written) or len({tier.kind for tier in written}) > 1):
-        raise InputError(f"{file} has the tiers {names}; say which hold the transcript with --text-tier")
-    return written
+def mark_repeats(items: Sequence[Item], recordings: Sequence[Sequence[Path]]) -> None:
+    """Where items lie in several files of one recording, each gets the name of the first as `same_recording`."""
+    names = {item.audio: item.recording for item in items}
+    firsts: dict[Audio, Path] = {}
+    for recording in recordings:
+        if len(used := [file for file in recording if file in names]) > 1:
+            firsts |= dict.fromkeys(used, used[0])
+    for item in items:
+        if first := firsts.get(item.audio):
+            item.custom = item.custom | {"same_recording": names[first]}
+            if item.audio != first and item.recording == names[first]:
+                item.recording += Path(str(item.audio)).suffix
 
 
-def _media(file: Path, document: Document) -> tuple[Path, float]:
-    """Links often point into the annotator's computer, so the names they end in are tried beside the file too."""
-    for paths, origin in document.media:
-        for name in (*paths, *(path.replace("\\", "/").rpartition("/")[2] for path in paths)):
-            if (found := locate(name, file.parent)).is_file():
-                return found.resolve(), origin
-    if beside := media_beside(file):
-        return beside.resolve(), document.media[0][1] if len(document.media) == 1 else 0.0
-    raise InputError(f"{file}: its recording was not found; put it beside that file, as {file.stem}.wav or the like")
+def _items(file: Path, root: Path, tiers: Sequence[Tier], audio: Path, origin: float, by_name: bool) -> Iterator[Item]:
+    name, seen = path_id(file.relative_to(root)), Counter[str]()
+    recording = path_id(audio.relative_to(root.resolve())) if audio.is_relative_to(root.resolve()) else name
+    for tier in tiers:
+        seen[tier.name] += 1  # Praat lets tiers share a name
+        label = as_id(tier.name if seen[tier.name] == 1 else f"{tier.name}_{seen[tier.name]}")
+        guess = as_id(speaker_in(tier)) if by_name or "@" in tier.name else ""
+        speaker = as_id(tier.speaker) or ((guess or label) if len(tiers) > 1 else "")
+        for one in tier.annotations:
+            key = f"{name}-{round(1000 * one.start):08d}" + (f"-{label}" if len(tiers) > 1 else "")
+            where, start, end = f"{file}, tier '{tier.name}' at {one.start:g} s", origin + one.start, origin + one.end
+            yield Item(where, key, recording, audio, one.text or None, speaker, start, end, likely_speaker=guess)
+
+
+def _media(file: Path, document: Document, finder: Finder) -> Iterator[tuple[Path, float]]:
+    """The linked files that are found, each with its time origin, or else the file of the annotation's name."""
+    found = False
+    for links, origin in document.media:
+        exact = next(filter(Path.is_file, (locate(link, file.parent) for link in links)), None)
+        if path := exact or finder.find(links, file, anywhere=found):
+            found = True
+            yield path.resolve(), origin
+    if not found and (path := finder.find([f"{file.stem}.wav"], file)):
+        yield path.resolve(), document.media[0][1] if len(document.media) == 1 else 0.0

@@ -6,6 +6,7 @@ from prova.corpus.importers import Item, as_id
 from prova.corpus.importers.packed import Packed
 from prova.corpus.importers.table import COLUMNS
 from prova.corpus.rows import read_rows
+from prova.corpus.skipped import report_skipped
 from prova.errors import InputError
 from prova.text.files import read_lines
 
@@ -23,8 +24,10 @@ def _tables(source: Path, *folders: Path) -> list[Path]:
 
 def read_common_voice(source: Path) -> list[Item]:
     """`validated.tsv` is not read, since it holds dev and test too."""
-    items = []
-    for table in _tables(source, source):
+    items, tables = [], _tables(source, source)
+    others = (table.name for table in sorted(source.glob("*.tsv")) if table not in tables)
+    report_skipped("tables outside the corpus's splits", others, "prova prep table imports any one of them")
+    for table in tables:
         for where, row in read_rows(table, COLUMNS, ["path", "sentence"]):
             audio, speaker = (source / "clips" / row["path"]).absolute(), as_id(row.get("speaker", ""))[:16]
             key, custom = as_id(audio.stem), {name: row[name] for name in METADATA if row.get(name)}

@@ -1,45 +1,34 @@
 """An audio or video file, or a folder of them, each with an optional transcript beside it."""
 
-from collections.abc import Collection
 from pathlib import Path
 
-from prova.corpus.audio import AUDIO_SUFFIXES, VIDEO_SUFFIXES
 from prova.corpus.importers import Item, path_id
+from prova.corpus.importers.recordings import recordings_among, report_repeats, require_one_length, users_files
+from prova.corpus.importers.sidecars import Sidecars
+from prova.corpus.skipped import report_skipped
 from prova.errors import InputError
-from prova.text.files import read_lines
-
-TRANSCRIPT_SUFFIXES = (".txt", ".TXT", ".lab")
-HIDDEN = (".", "__MACOSX", "~$")  # the last is a spreadsheet program's lock file
-
-
-def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
-    found = (path for path in folder.rglob("*") if path.suffix.lower() in suffixes and not path.is_dir())
-    return sorted(f for f in found if not any(part.startswith(HIDDEN) for part in f.relative_to(folder).parts))
-
-
-def media_under(folder: Path) -> list[Path]:
-    """A video is passed over if its sound lies beside it as an audio file."""
-    audio = files_under(folder, AUDIO_SUFFIXES)
-    stems = {file.with_suffix("") for file in audio}
-    return sorted(
-        [*audio, *(file for file in files_under(folder, VIDEO_SUFFIXES) if file.with_suffix("") not in stems)]
-    )
-
-
-def media_beside(file: Path) -> Path | None:
-    suffixes = (".wav", *sorted(AUDIO_SUFFIXES), *sorted(VIDEO_SUFFIXES))
-    places = (file.with_suffix(spelling) for suffix in suffixes for spelling in (suffix, suffix.upper()))
-    return next((place for place in places if place.is_file()), None)
 
 
 def read_folder(source: Path, transcripts: bool = True) -> list[Item]:
-    root, files = (source, media_under(source)) if source.is_dir() else (source.parent, [source])
-    if not files:
+    if not source.is_dir():
+        return Sidecars(source.parent.iterdir() if transcripts else ()).items(whole_file(source, source.parent))
+    files = users_files(source)
+    if not (recordings := recordings_among(files)):
         raise InputError(f"{source} holds no audio files; it should have some ending in .wav, .flac, .mp3 or the like")
-    return [whole_file(file, root, transcripts) for file in files]
+    sidecars, items = Sidecars(files if transcripts else ()), []
+    for recording in recordings:
+        require_one_length(recording)
+        items += sidecars.items(whole_file(recording[0], source))
+    report_repeats({file: recording[0] for recording in recordings for file in recording[1:]})
+    read = {*sidecars.read, *(file for recording in recordings for file in recording)}
+    if transcripts:
+        what, remedy = "recordings or their .txt or .lab files", "prova prep field also reads annotations and tables"
+    else:
+        what, remedy = "recordings", "convert any that holds speech to .wav"
+    report_skipped(f"files that are not {what}", (file for file in files if file not in read), remedy)
+    return items
 
 
-def whole_file(file: Path, root: Path, transcripts: bool) -> Item:
-    beside = [path for path in map(file.with_suffix, TRANSCRIPT_SUFFIXES) if transcripts and path.is_file()]
+def whole_file(file: Path, root: Path) -> Item:
     name = path_id(file.relative_to(root))
-    return Item(str(file), name, name, file.absolute(), " ".join(read_lines(beside[0])) if beside else None)
+    return Item(str(file), name, name, file.absolute())

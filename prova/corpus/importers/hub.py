@@ -4,18 +4,20 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from prova.corpus.importers import Item, as_id, locate, path_id
-from prova.corpus.importers.folder import files_under
 from prova.corpus.importers.packed import Packed, opened_parquet
+from prova.corpus.importers.recordings import users_files, with_suffix
 from prova.corpus.importers.table import COLUMNS as TABLE_COLUMNS
 from prova.corpus.rows import read_rows
+from prova.corpus.skipped import report_skipped
 from prova.corpus.splits import COLUMNS as SPLIT_COLUMNS
 from prova.corpus.splits import POOL
 from prova.errors import InputError
-from prova.jobs.progress import say
+from prova.jobs.progress import say_once
 from prova.text.files import read_lines
 
 COLUMNS = {
@@ -28,13 +30,16 @@ COLUMNS = {
 SPLITS = {"dev_test": "test", "validation": "dev", "unlabeled": POOL, "train": "train", "valid": "dev"}
 SPLITS |= {"test": "test", "dev": "dev", "val": "dev"}
 SPLIT_WORD = re.compile(rf"(?<![a-z])({'|'.join(SPLITS)})(?![a-z])")
+EVENT_TAG = re.compile(r"\[(?!\?+\])[^\[\]]*\]")
 
 Row = tuple[str, dict[str, Any], Path | Packed, str]  # where, the cells, the audio and a name for it
 
 
 def read_hub(source: Path) -> list[Item]:
-    root, files = (source, files_under(source, {".parquet"})) if source.is_dir() else (source.parent, [source])
-    files = files or [file for file in files_under(source, {".csv", ".jsonl"}) if file.stem == "metadata"]
+    root, found_files = (source, users_files(source)) if source.is_dir() else (source.parent, [source])
+    listings = [file for file in with_suffix(found_files, {".csv", ".jsonl"}) if file.stem == "metadata"]
+    files = (with_suffix(found_files, {".parquet"}) or listings) if source.is_dir() else [source]
+    report_skipped("listings beside Parquet files", sorted({*listings} - {*files}), "import their folders one by one")
     if not files:
         raise InputError(f"{source} holds no .parquet files, metadata.csv or metadata.jsonl; name a dataset's folder")
     items = []
@@ -67,6 +72,9 @@ def _shard(path: Path, root: Path) -> Iterator[Row]:
         parts = [field.name for field in kind] if kind.num_fields else []
         packed = "bytes" in parts or "binary" in str(kind)
         plain = [field.name for field in file.schema_arrow if field.name != column and not field.type.num_fields]
+        nested = (f"'{name}'" for name in file.schema_arrow.names if name not in (column, *plain))
+        if left_out := ", ".join(nested):
+            say_once(f"{root}: left out the nested columns {left_out}; flatten any that is wanted")
         naming = [f"{column}.path"] if "path" in parts else [] if packed else [column]
         rows = file.read(columns=[*plain, *naming]).to_pylist() if plain or naming else [{}] * file.metadata.num_rows
     for number, cells in enumerate(rows):
@@ -105,11 +113,19 @@ def _json_rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def read_swivuriso(source: Path) -> list[Item]:
-    """One language's folder. Its `dev_test` is the test set."""
+    """One language's folder. Its `dev_test` is the test set. Tags such as `[um]` are no words, but `[?]` is speech."""
     items = read_hub(source)
     if not any(item.text for item in items):
         raise InputError(f"{source} has no column called transcript; name one language's folder of Swivuriso")
-    return [item for item in items if item.text and any(map(str.isalnum, item.text))]
+    items = [replace(item, text=EVENT_TAG.sub(" ", item.text or "")) for item in items]
+    return with_words(items)
+
+
+def with_words(items: Sequence[Item]) -> list[Item]:
+    worded = [any(map(str.isalnum, item.text or "")) for item in items]
+    others = (item.where for item, kept in zip(items, worded, strict=True) if not kept)
+    report_skipped("rows with no words", others, "prova prep hf imports them too")
+    return list(compress(items, worded))
 
 
 def read_waxal(source: Path, codes: Sequence[str]) -> list[Item]:
@@ -129,6 +145,7 @@ def read_waxal(source: Path, codes: Sequence[str]) -> list[Item]:
     ]
     held_out = {item.speaker for item in labelled if item.split != "train"} - {""}
     items = [*labelled, *(item for item in listed if item.split == POOL and item.speaker not in held_out)]
-    if len(items) < len(listed):
-        say(f"left out {len(listed) - len(items)} rows: not in {listing.name}, or unlabelled and by a held-out speaker")
+    kept = {item.where for item in items}
+    what = f"rows that {listing.name} does not name, or that are unlabelled and by a held-out speaker"
+    report_skipped(what, (item.id for item in listed if item.where not in kept), "prova prep hf imports them too")
     return items

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from prova.corpus.importers import Item, as_id, locate
+from prova.corpus.skipped import report_skipped
 from prova.errors import InputError
 from prova.text.files import read_table
 
@@ -30,6 +31,8 @@ def read_kaldi(source: Path) -> list[Item]:
         custom = {"utt2lang": languages[key]} if languages else {}
         speaker = as_id(speakers.get(key, ""))
         items.append(Item(where, key, recording, audio[recording], texts.get(key), speaker, start, end, custom=custom))
+    unused = sorted(audio.keys() - {item.recording for item in items})
+    report_skipped(f"recordings that {listing} does not name", unused, "add a segment from 0 to -1 for each")
     return items
 
 

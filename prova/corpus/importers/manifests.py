@@ -10,6 +10,7 @@ from lhotse import Recording, SupervisionSegment
 from lhotse.cut.set import deserialize_cut
 
 from prova.corpus.importers import Item, as_id, locate
+from prova.corpus.skipped import report_skipped
 from prova.errors import InputError, first_line
 from prova.text.files import read_lines
 
@@ -103,7 +104,10 @@ def _recordings(path: Path) -> Iterator[tuple[str, Recording, float, Supervision
         if not beside.is_file():
             channels = recording.sources[0].channels
             yield where, recording, 0.0, SupervisionSegment(recording.id, recording.id, 0, recording.duration, channels)
+    unused = set(recordings) if beside.is_file() else set()
     for where, segment in _records(beside, SupervisionSegment.from_dict, "supervision") if beside.is_file() else ():
         if segment.recording_id not in recordings:
             raise InputError(f"{where}: recording '{segment.recording_id}' is not in {path}; add it there")
+        unused.discard(segment.recording_id)
         yield where, recordings[segment.recording_id], 0.0, segment
+    report_skipped("recordings with no supervision", sorted(unused), f"add one for each to {beside}")

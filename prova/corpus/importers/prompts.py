@@ -10,6 +10,7 @@ from pathlib import Path
 from prova.corpus.audio import AUDIO_SUFFIXES
 from prova.corpus.importers import Item
 from prova.corpus.importers.table import read_sentence_table
+from prova.corpus.skipped import report_skipped
 from prova.errors import InputError
 from prova.text.files import read_lines
 
@@ -56,6 +57,11 @@ def _recorded(prompts: Iterable[Prompt], folder: Path, speaker: str) -> list[Ite
         for file in (folder / name).glob("*")
         if file.suffix.lower() in AUDIO_SUFFIXES
     }
+    prompts = [prompt for prompt in prompts if prompt[1]]
+    unrecorded = (key for _, key, _ in prompts if key not in files)
+    report_skipped("prompts with no recording", unrecorded, "check that the download is whole")
+    unprompted = (files[key][0] for key in sorted(files.keys() - {key for _, key, _ in prompts}))
+    report_skipped("recordings with no prompt", unprompted, "prova prep folder imports them as untranscribed")
     return [
         Item(where, key, key, files[key][0], text, speaker, split=files[key][1])
         for where, key, text in prompts

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from prova.corpus.audio import AUDIO_SUFFIXES
 from prova.corpus.importers import Item, as_id
-from prova.corpus.importers.hub import read_hub
+from prova.corpus.importers.hub import read_hub, with_words
 from prova.corpus.rows import read_rows
+from prova.corpus.skipped import report_skipped
 from prova.errors import InputError
-from prova.jobs.progress import say
 from prova.text.files import read_lines
 from prova.text.profile import Profile
 from prova.text.tags import tag_script, tag_terms
@@ -43,6 +43,8 @@ def read_killkan(source: Path, splits: Path) -> list[Item]:
             files = sorted(file for file in folder.glob(f"{number}.*") if file.suffix.lower() in AUDIO_SUFFIXES)
             audio = files[-1] if files else folder / f"{number}.wav"
             items.append(Item(where, name, name, audio, words, split=chapters[chapter], custom={"chapter": chapter}))
+    unlisted = sorted(known - chapters.keys(), key=int)
+    report_skipped(f"chapters that {splits} does not name", unlisted, "add those whose audio you have")
     return items
 
 
@@ -78,7 +80,7 @@ def read_cs_fleurs(source: Path, profile: Profile) -> list[Item]:
     for folder, split in (("xtts/train", "train"), ("read/test", "test")):
         if not (source / folder / "metadata.jsonl").is_file():
             raise InputError(f"{source} has no {folder}/metadata.jsonl; name a copy of byan/cs-fleurs")
-        listed = [item for item in read_hub(source / folder) if item.text]
+        listed = with_words(read_hub(source / folder))
         own = [item for item in listed if profile.is_language(str(item.custom.get("language")).partition("-")[0])]
         if not own:
             known = ", ".join(sorted({str(item.custom.get("language")).partition("-")[0] for item in listed}))
@@ -88,8 +90,8 @@ def read_cs_fleurs(source: Path, profile: Profile) -> list[Item]:
     tested = {spoken[item.id] for item in items if item.split == "test"}
     held_out = set(sorted({spoken[item.id] for item in items} - tested)[::DEV_SHARE])
     kept = [item for item in items if item.split == "test" or spoken[item.id] not in tested]
-    if len(kept) < len(items):
-        say(f"left out {len(items) - len(kept)} training utterances whose sentence is in test")
+    repeats = (item.id for item in items if item.split != "test" and spoken[item.id] in tested)
+    report_skipped("training utterances whose sentence is in test", repeats, "prova prep hf imports them too")
     return [
         replace(item, text=_starred(item.text or ""), split="dev" if spoken[item.id] in held_out else item.split)
         for item in kept

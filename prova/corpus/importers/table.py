@@ -1,61 +1,67 @@
 """A table of audio paths and sentences."""
 
-import re
 from pathlib import Path
 
 from prova.corpus.importers import Item, as_id, locate, path_id
+from prova.corpus.importers.links import Finder
+from prova.corpus.importers.times import read_spans
 from prova.corpus.rows import read_rows
 from prova.errors import InputError
 from prova.jobs.progress import say
+from prova.text.workbooks import WORKBOOK_SUFFIXES
 
-TABLE_SUFFIXES = (".tsv", ".csv", ".xlsx")
+TABLE_SUFFIXES = (".tsv", ".csv", *WORKBOOK_SUFFIXES)
 COLUMNS = {
     "path": ("path", "file", "audio", "file_name", "filename", "file_path", "filepath", "audio_path", "audio_file",
-             "audio_filepath", "wav", "wav_filename"),
+             "audio_filepath", "wav", "wav_filename", "sound_file", "media_file"),
     "sentence": ("sentence", "text", "transcript", "transcription"),
-    "speaker": ("speaker", "speaker_id", "client_id", "spk"),
+    "speaker": ("speaker", "speaker_id", "client_id", "spk", "speakerid", "spk_id", "speaker_name", "speaker_code",
+                "participant", "participant_id", "talker", "consultant", "informant", "locuteur", "hablante"),
     "split": ("split", "set"),
     "id": ("id", "utterance_id", "utt_id"),
-    "start": ("start", "start_time"),
-    "end": ("end", "end_time"),
 }  # fmt: skip
+TERMS = ("source", "licence", "license", "tier")
 
 
-def read_sentence_table(source: Path) -> list[Item]:
+def read_sentence_table(source: Path, finder: Finder | None = None) -> list[Item]:
     if source.is_dir():
-        tables = sorted(
-            path for path in source.iterdir() if path.suffix.lower() in TABLE_SUFFIXES and path.name[:2] != "~$"
-        )
+        tables = sorted(p for p in source.iterdir() if p.suffix.lower() in TABLE_SUFFIXES and p.name[0] not in "~.")
         if len(tables) != 1:
-            raise InputError(f"{source} holds {len(tables)} .tsv, .csv or .xlsx files; name the table itself")
+            raise InputError(f"{source} holds {len(tables)} tables or workbooks; name the table itself")
         source = tables[0]
-    rows = list(read_rows(source, COLUMNS, ["path"]))
-    if rows and "sentence" not in rows[0][1]:
-        say(f"{source} has no column called {', '.join(COLUMNS['sentence'])}, so its audio counts as untranscribed")
+    if not (rows := list(read_rows(source, COLUMNS, ["path"]))):
+        return []
     for where, row in rows:
         if empty := [column for column in ("path", "split", "id") if row.get(column) == ""]:
             raise InputError(f"{where}: the {empty[0]} is empty; fill it in or remove the row")
-    files = {row["path"]: locate(row["path"], source.parent, source.parent / "clips", Path()) for _, row in rows}
+    files = _files(source, list(dict.fromkeys(row["path"] for _, row in rows)), finder or Finder.around(source))
+    free = [column for column in rows[0][1] if column not in COLUMNS and column not in TERMS]
+    spans, timing = read_spans(source, rows, [files[row["path"]] for _, row in rows], free)
+    if "sentence" not in rows[0][1]:
+        say(f"{source} has no column called {', '.join(COLUMNS['sentence'])}, so it gives no transcripts")
+    if notes := [f"'{column}'" for column in free if column not in timing]:
+        say(
+            f"{source}: {len(notes)} columns are only kept as notes: {', '.join(notes)}; "
+            "if one is the text, speaker, start, end, tier or licence, call it that"
+        )
     stems_differ = len({file.stem for file in files.values()}) == len(set(files.values()))
     items = []
-    for where, row in rows:
+    for (where, row), (start, end) in zip(rows, spans, strict=True):
         file = files[row["path"]]
-        recording = as_id(file.stem) if stems_differ else path_id(Path(row["path"]))
-        start, end = (_seconds(row.get(column), where) for column in ("start", "end"))
-        if start is None and end is not None and "start" in row:
-            raise InputError(f"{where}: there is an end but no start; fill in both, or neither for the whole file")
+        recording = as_id(file.stem) if stems_differ else path_id(Path(row["path"].replace("\\", "/")))
         name = row.get("id") or (recording if start is None else f"{recording}-{start:010.3f}".replace(".", ""))
         text, speaker, split = row.get("sentence") or None, as_id(row.get("speaker", "")), row.get("split", "").lower()
-        custom = {column: cell for column, cell in row.items() if cell and column not in COLUMNS}
+        custom = {column: cell for column, cell in row.items() if cell and column not in (*COLUMNS, *timing)}
         items.append(Item(where, as_id(name), recording, file, text, speaker, start or 0.0, end, None, split, custom))
     return items
 
 
-def _seconds(cell: str | None, where: str) -> float | None:
-    if not cell:
-        return None
-    if not re.fullmatch(r"(\d+:){0,2}\d{0,9}[.,]?\d{1,20}([eE][+-]?0?\d)?", cell) or re.fullmatch(
-        r"[1-9]\d{0,2},\d{3}", cell
-    ):
-        raise InputError(f"{where}: cannot tell what time '{cell}' is; write seconds, as in 61.25 or 1:01.25")
-    return sum(float(part) * 60.0**place for place, part in enumerate(reversed(cell.replace(",", ".").split(":"))))
+def _files(table: Path, names: list[str], finder: Finder) -> dict[str, Path]:
+    """The file of each name. One that is not where it is said to be is looked for, among those that no row names."""
+    files = {name: locate(name, table.parent, table.parent / "clips", Path()) for name in names}
+    taken = set(files.values())
+    for name in names:
+        found = None if files[name].is_file() else finder.find([name], table)
+        if found and (found not in taken or not Path(name.replace("\\", "/")).parent.name):
+            files[name] = found
+    return files
