@@ -133,6 +133,11 @@ def test_lost_letters_are_told_from_corrections(prefilled, typed, unicode, lost)
     assert lost_letters(prefilled, typed, unicode) == lost
 
 
+def test_a_column_that_was_cleared_is_not_taken_for_silence(prova, queue, tmp_path):
+    sheet = write(queue("a", "b"), "clip,transcript", "00001.wav,", "00002.wav,")
+    assert "every transcript is empty" in prova.refuses("review", "import", sheet, tmp_path / "out")
+
+
 @pytest.mark.parametrize(("mark", "count"), [("X", 2), ("OK.", 2), ("✔️", 2), ("No", 1), ("?", 0), ("wrong", 0)])
 def test_only_known_marks_approve_a_guess(prova, queue, tmp_path, mark, count):
     sheet = write(queue("a", "b"), "clip,transcript,checked", f"00001.wav,a,{mark}", "00002.wav,mine,")

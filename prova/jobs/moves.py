@@ -20,4 +20,6 @@ def located(stored: str, beside: Path) -> Path:
     path = Path(stored)
     if path.exists():
         return path
-    return next((new / path.relative_to(old) for old, new in candidates(path, beside)), path)
+    found = (new / path.relative_to(old) for old, new in candidates(path, beside))
+    # exp/decode/test is not what became of data/test.
+    return next((one for one in found if not beside.absolute().is_relative_to(one)), path)

@@ -95,19 +95,19 @@ class Output:
             for name in _within(sparing, files):
                 self._step_aside(name, files, stage, stamp)
             same = {name for name, value in files.items() if self._holds(name, value)}
-            unstamped = [name for name in files if name not in stamp.names and self._recognised(name, stamp)]
+            unstamped = {name for name in files if self._recognised(name, stamp)}
             for name in files:
                 if name not in same:
                     self._require_replaceable(name, stamp)
             # A file of the user's that happens to be the same stays the user's.
-            files = {n: v for n, v in files.items() if n not in same or n in stamp.names or n in unstamped}
+            files = {n: v for n, v in files.items() if n not in same or stamp.lists(n) or n in unstamped}
             kept = {name: stamp.files[name] for name in _within(keep, stamp.files) if (self.out / name).exists()}
             earlier = {name: file_digest(self.out / name) for name in stamp.names if stamp.intact(name)}
             left_over = [name for name in earlier if name not in files and name not in kept]
             for name in left_over:
                 self._require_no_input(name)
 
-            for name in set(unstamped) - same:
+            for name in sorted(unstamped - same):
                 file = self.out / name
                 say(f"{file} has no stamp to tell whether it was edited, so it is kept as {_put_aside(file).name}")
             stamp.key, stamp.files, stamp.pending = None, stamp.files | earlier, files
@@ -134,7 +134,7 @@ class Output:
     def foreign(self, name: str, staged: Path) -> bool:
         """Whether there is a file of that name which this step has never written, nor is about to."""
         same = staged.is_file() and self._holds(name, file_digest(staged))
-        return (self.out / name).exists() and name not in self.stamp.names and not same
+        return (self.out / name).exists() and not self.stamp.lists(name) and not same
 
     def _holds(self, name: str, digest: str) -> bool:
         return (self.out / name).is_file() and file_digest(self.out / name) == digest
@@ -157,7 +157,7 @@ class Output:
 
     def _recognised(self, name: str, stamp: Stamp) -> bool:
         """Whether a file that came without a stamp is recognisably this step's."""
-        if stamp.names or not (self.out / name).is_file():
+        if stamp.files or stamp.pending or not (self.out / name).is_file():
             return False
         marked, mark = next(value for step, value in UNSTAMPED.items() if fnmatch(self.step.lower(), step))
         if not (file := self.out / (marked or name)).is_file():
@@ -186,7 +186,7 @@ class Output:
         self._require_no_input(name)
         if stamp.intact(name) or (self.command and file.resolve() in self.command.written):
             return
-        if name in stamp.names:
+        if stamp.lists(name):
             raise InputError(
                 f"{file} was edited or damaged since prova wrote it, and would be overwritten; "
                 "move it away or remove it, or choose another output path"

@@ -47,6 +47,9 @@ class Stamp:
     def names(self) -> list[str]:
         return sorted(self.files | self.pending)
 
+    def lists(self, name: str) -> bool:
+        return name in self.files or name in self.pending
+
     def intact(self, name: str) -> bool:
         """Whether the step wrote that file, and nobody has changed it since."""
         file, digests = self.path.parent / name, {self.files.get(name), self.pending.get(name)} - {None}
@@ -74,7 +77,7 @@ def stamps_listing(file: Path) -> Iterator[tuple[Stamp, str]]:
     file = file.parent.resolve() / file.name
     for folder in file.parents[:2]:
         name = file.relative_to(folder).as_posix()
-        yield from ((stamp, name) for stamp in stamps_in(folder) if name in stamp.names)
+        yield from ((stamp, name) for stamp in stamps_in(folder) if stamp.lists(name))
 
 
 def was_edited(file: Path) -> bool:

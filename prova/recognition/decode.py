@@ -12,7 +12,7 @@ from prova.confidence.calibrators import Calibrator
 from prova.corpus.audio import SAMPLE_RATE, Clip
 from prova.corpus.data import Dataset, Utterance
 from prova.corpus.segmentation import speech_in
-from prova.jobs.atomic import write_lines
+from prova.jobs.atomic import write_json, write_lines
 from prova.jobs.progress import say
 from prova.jobs.shards import Shard
 from prova.jobs.staging import locked
@@ -26,6 +26,7 @@ from prova.recognition.transcripts import TimedWord, timed_words
 from prova.search.hypotheses import NBest, SearchSettings
 from prova.search.lattices import Lattices
 from prova.search.recogniser import join
+from prova.settings import FORMAT
 from prova.text.files import write_table
 
 FINGERPRINT = re.compile(r"(\w+)-(\d+)-(\d+)-(\d+(?:\+\d+)*)")  # of a clip: file, first sample, samples, channels
@@ -90,7 +91,8 @@ def _decode(
     if not calibrator:
         say("the ctm's confidences are raw posteriors; prova tune calibrates a model for the search it is given")
     places = [(u.recording, u.speaker, str(u.clip.path), u.clip.start, u.cut["channel"]) for u in data.utterances]
-    step = Step(earlier.out, "decode", lattices.files, calibrator, places, subtitles, trained_on)
+    profile = model.card.language
+    step = Step(earlier.out, "decode", lattices.files, calibrator, places, subtitles, trained_on, profile)
     if step.up_to_date():
         return
     judged = _judged(lattices, flat, calibrator)
@@ -108,6 +110,7 @@ def _decode(
         write_table(stage / "text", texts)
         write_lines(stage / "nbest", ranked)
         write_lines(stage / "ctm", _ctm(data, phrases))
+        write_json(stage / "language.json", {"format": FORMAT, "language": profile.model_dump()})
         if latents:
             write_posteriors(stage, texts, latents)
         if subtitles:

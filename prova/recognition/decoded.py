@@ -27,7 +27,7 @@ class Decoded:
         self.out, self.loose = out, not _is_listed(data.path)
         step = Output(out, "decode")
         step.check(("text", "ctm", "nbest", RECORDINGS))
-        self.tables = [name for name in TABLES if name in step.stamp.names and (out / name).is_file()]
+        self.tables = [name for name in TABLES if step.stamp.lists(name) and (out / name).is_file()]
         self.recordings = self._earlier()
         if self.recordings and not self.loose:
             raise self._occupied(next(iter(self.recordings.values()))["path"])

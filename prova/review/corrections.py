@@ -23,8 +23,8 @@ from prova.jobs.steps import Step
 from prova.review.damage import is_unicode, lost_letters
 from prova.review.queue import CHECKED, GAP, RECORD, TRANSCRIPT, Queue
 from prova.text.files import read_table
-from prova.text.profile import Profile
 from prova.text.letters import visible
+from prova.text.profile import Profile
 from prova.text.removed import removed_symbols
 from prova.text.sheets import unguarded
 
@@ -52,6 +52,10 @@ def import_corrections(file: Path, out: Path, all_checked: bool = False, replace
         for number, answer in answers.items()
         if answer.checked or all_checked or unicodedata.normalize("NFC", answer.typed) != queue.prefilled[number]
     }
+    if len(answers) > 1 and not any(answer.typed or answer.checked or all_checked for answer in answers.values()):
+        raise InputError(
+            f"{file}: every transcript is empty; restore them, or if no clip has speech pass --all-checked"
+        )
     with locked(out):  # from reading the earlier corrections until they are written again
         kept = _existing(out, queue.profile)
         if not given:

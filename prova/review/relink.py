@@ -60,7 +60,7 @@ def _cuts(record: Path) -> Iterator[Cut]:
 
 
 def _find(lost: Mapping[Link, Cut], files: Sequence[Path]) -> dict[Link, Path]:
-    by_name, digests = defaultdict(list), defaultdict(set)
+    by_name, digests = defaultdict(list), defaultdict[Path, set[str]](set)
     for file in files:
         by_name[file.name].append(file)
     for path, digest in lost:
