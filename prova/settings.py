@@ -37,6 +37,20 @@ def optional(default: Any) -> Any:
     return Field(default=default, exclude_if=lambda value: value == default)
 
 
+def newer(default: Any, earlier: Any, **limits: Any) -> Any:
+    """A field whose default differs from how things worked before it existed. It is not stored while it has
+    that `earlier` value, which `as_stored` gives back, so older things keep their behaviour and their identity."""
+    return Field(
+        default=default, exclude_if=lambda value: value == earlier, json_schema_extra={"earlier": earlier}, **limits
+    )
+
+
+def as_stored(kind: type[Settings], values: dict[str, Any]) -> dict[str, Any]:
+    """Stored values, with the earlier value of each `newer` field that they lack."""
+    extras = {name: field.json_schema_extra for name, field in kind.model_fields.items()}
+    return {name: extra["earlier"] for name, extra in extras.items() if isinstance(extra, dict)} | values
+
+
 def keys_of(kind: Any) -> list[str]:
     """The keys of a settings class, and of those nested in it."""
     if isinstance(kind, type) and issubclass(kind, Settings):

@@ -162,12 +162,13 @@ def test_sentences_and_speakers_shared_with_test_are_counted(prova, tmp_path, cl
     assert "shares 1 sentences and 1 speakers" in prova("prep", "table", table, tmp_path / "out").err
 
 
-def test_the_malagasy_original_loses_digits_repeats_and_unlisted_batches(prova, tmp_path):
+def test_the_malagasy_original_loses_repeats_unlisted_batches_and_digits_in_test(prova, tmp_path):
     said = {
         "1_0": "AN I  RABE",
         "1_1": "TAONA 1960",
         "2_0": "AN I RABE",
         "2_1": "ISAN-JATO",
+        "2_2": "TAONA 1972",
         "3_0": "ENY",
         "3_1": "NY 2",
         "4_0": "X",
@@ -182,7 +183,12 @@ def test_the_malagasy_original_loses_digits_repeats_and_unlisted_batches(prova, 
     write(tmp_path / "splits.tsv", "recording_batch\tspeaker\tsplit", *batches)
     prova("prep", "malagasy", tmp_path, tmp_path / "out")
     texts = {path.name: [u.text for u in Dataset.load(path).utterances] for path in (tmp_path / "out").glob("[a-z]*")}
-    assert texts == {"train": ["an i rabe"], "test": ["isan-jato"], "pool": [None, None], "pool_truth": ["eny"]}
+    assert texts == {
+        "train": ["an i rabe", "taona 1960"],
+        "test": ["isan-jato"],
+        "pool": [None, None],
+        "pool_truth": ["eny", "ny 2"],
+    }
 
 
 def test_a_file_named_in_nfd_is_still_found_after_prep(prova, tmp_path):

@@ -10,7 +10,7 @@ together does not dodge it.
 import math
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
@@ -19,6 +19,9 @@ from prova.lm.lexicon import Lexicon
 from prova.lm.query import LanguageModel
 from prova.lm.tokens import END, WORD_END
 from prova.settings import Settings
+
+if TYPE_CHECKING:  # reading a config would otherwise load numba
+    from prova.lm.denominator import DenominatorLm
 
 STATES = 150_000  # half an hour of speech meets about so many
 REMEMBERED = 10_000  # steps over whole words, of each kind
@@ -55,14 +58,14 @@ class States:
 
 
 class Fusion:
-    def __init__(self, lms: Sequence[LanguageModel] = ()):
-        self.lms = list(lms)
+    def __init__(self, lms: Sequence["LanguageModel | DenominatorLm"] = ()):
+        self.lms: list[Any] = list(lms)
         letter_lms = [lm for lm in lms if lm.unit == "char"]
         if len(letter_lms) > 1:
             raise InputError("only one character LM can be fused; give prova lm all their texts to mix them into one")
         self.letter_lm = letter_lms[0] if letter_lms else None
-        self.word_lms = [lm for lm in lms if lm.unit != "char"]
-        self.speller: Any = self.letter_lm or Lexicon(next((lm.unigrams for lm in lms if lm.unigrams), {}))
+        self.word_lms = [lm for lm in self.lms if lm.unit != "char"]
+        self.speller: Any = self.letter_lm or Lexicon(next((lm.unigrams for lm in self.lms if lm.unigrams), {}))
         self.era = 0  # a state's number holds only within one
         self._begin()
 

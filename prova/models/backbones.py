@@ -23,7 +23,8 @@ class Backbone:
     model_class: ClassVar[str]
     depth_key: ClassVar[str] = "num_hidden_layers"
     width_key: ClassVar[str] = "hidden_size"
-    lora_targets: ClassVar[tuple[str, ...]] = ("q_proj", "k_proj", "v_proj", "out_proj")
+    attention_maps: ClassVar[tuple[str, ...]] = ("q_proj", "k_proj", "v_proj", "out_proj")
+    feed_forward_maps: ClassVar[tuple[str, ...]] = ("intermediate_dense", "output_dense")
     overrides: ClassVar[dict[str, Any]] = {}
 
     def __init__(self, checkpoint: Checkpoint, depth: int, dtype: torch.dtype, adapter: str | None = None):
@@ -70,7 +71,7 @@ class Backbone:
 
 class W2vBert(Backbone):
     model_class = "Wav2Vec2BertModel"
-    lora_targets = ("linear_q", "linear_k", "linear_v", "linear_out")
+    attention_maps = ("linear_q", "linear_k", "linear_v", "linear_out")
 
     def __init__(self, checkpoint: Checkpoint, depth: int, dtype: torch.dtype, adapter: str | None = None):
         if checkpoint.config.get("position_embeddings_type", "relative_key") != "relative_key":
@@ -103,6 +104,7 @@ class Whisper(Backbone):
     model_class = "WhisperModel"
     depth_key = "encoder_layers"
     width_key = "d_model"
+    feed_forward_maps = ("fc1", "fc2")
     overrides: ClassVar[dict[str, Any]] = {"decoder_layers": 0}
 
     def front(self, samples: np.ndarray, padded: bool) -> Tensor:

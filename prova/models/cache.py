@@ -16,7 +16,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from prova.errors import InputError
-from prova.jobs.atomic import write_bytes
+from prova.jobs.staging import replace_file
 
 DEFAULT_LIMIT_GB = 50.0
 KEPT_BYTES = 1_500_000_000  # four hours of speech, for a head alone
@@ -73,7 +73,7 @@ class FeatureStore:
 
     def put(self, tensors: Mapping[str, Tensor]) -> None:
         file = self.folder / f"{uuid.uuid4().hex}.safetensors"
-        write_bytes(file, save(dict(tensors)))
+        replace_file(file, save(dict(tensors)))
         self.files.update(dict.fromkeys(tensors, file))
         _evict()
 

@@ -18,9 +18,13 @@ def device() -> torch.device:
     return torch.device("cuda")
 
 
+def precision_asked() -> str | None:
+    return os.environ.get("PROVA_PRECISION") or None
+
+
 def precision() -> str:
     """bf16 only where it is done in hardware: emulated, it is hundreds of times slower than fp32."""
-    if chosen := os.environ.get("PROVA_PRECISION"):
+    if chosen := precision_asked():
         if chosen not in PRECISIONS:
             raise InputError(f"PROVA_PRECISION is '{chosen}'; set it to bf16 or fp32, or unset it")
         return chosen
@@ -33,7 +37,7 @@ def precision() -> str:
 
 def int8() -> bool:
     """Whether stock models run in int8. A CPU with bf16 instructions has those for int8 too."""
-    return device().type == "cpu" and precision() == "bf16" and not os.environ.get("PROVA_PRECISION")
+    return device().type == "cpu" and precision() == "bf16" and not precision_asked()
 
 
 def dtype() -> torch.dtype:

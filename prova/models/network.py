@@ -1,7 +1,7 @@
 """The part of a model above the cut: LoRA layers, tone adapters, then a CTC head, Whisper's decoder, or both."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from functools import reduce
 from typing import Any
 
@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from prova.errors import InputError
+from prova.lm.denominator import Denominator
 from prova.lm.varieties import Labels, Varieties
 from prova.models import hardware
 from prova.models.adapters import ContourAdapter, GatedAdapters
@@ -30,7 +31,7 @@ DEFAULT_LAYERS = {
     "wav2vec2": (6 / 12, 7 / 12, 8 / 12, 9 / 12),
     "whisper": (8 / 12, 10 / 12, 12 / 12),
 }
-
+DENOMINATOR = ("denominator.successors", "denominator.scores")
 
 _KEPT = Kept()
 
@@ -78,9 +79,12 @@ class Network(nn.Module):
             from peft import LoraConfig, inject_adapter_in_model
 
             lora = settings.lora
-            targets = list(self.family.lora_targets)
+            targets = [*self.family.attention_maps, *(self.family.feed_forward_maps if lora.feed_forward else ())]
             config = LoraConfig(r=lora.rank, lora_alpha=lora.alpha, lora_dropout=lora.dropout, target_modules=targets)
             inject_adapter_in_model(config, self)
+            for module in self.upper.modules() if lora.norms else ():
+                if isinstance(module, nn.LayerNorm):
+                    module.requires_grad_(True)
         for module in self.modules():  # or autocast would convert the frozen weights again at every call
             if isinstance(module, nn.Linear) and not module.weight.requires_grad:
                 module.to(hardware.dtype())
@@ -92,6 +96,7 @@ class Network(nn.Module):
         self.contour_adapter = ContourAdapter(width) if settings.tone.frames else None
         self.tone_adapters = GatedAdapters(width) if settings.tone.adapters else None
         self.latents = Latents(width, settings.latents) if settings.latents else None
+        self.denominator: Denominator | None = None  # training estimates it, and it is saved with the weights
         self.varieties: Varieties | None = None
         self.statistics: dict[str, ToneStatistics] = {}  # by language; whoever trains or opens the network sets both
         self.to(hardware.device()).eval()
@@ -109,12 +114,16 @@ class Network(nn.Module):
         return {name: parameter for name, parameter in self.named_parameters() if parameter.requires_grad}
 
     def weights(self) -> dict[str, Tensor]:
-        return {name: parameter.detach().cpu().clone() for name, parameter in self.trained().items()}
+        weights = {name: parameter.detach().cpu().clone() for name, parameter in self.trained().items()}
+        tables = astuple(self.denominator) if self.denominator else ()
+        return weights | dict(zip(DENOMINATOR, map(torch.from_numpy, tables), strict=False))
 
     def load_weights(self, weights: dict[str, Tensor]) -> None:
-        if weights.keys() != self.trained().keys():
+        if weights.keys() - DENOMINATOR != self.trained().keys():
             raise RuntimeError("the weights are those of another architecture")
         self.load_state_dict(weights, strict=False)
+        tables = [weights[name].numpy() for name in DENOMINATOR if name in weights]
+        self.denominator = Denominator(*tables) if tables else None
 
     def merged(self) -> "Network":
         """For decoding only: with LoRA's updates added into the weights, so that they cost nothing."""
@@ -166,12 +175,15 @@ class Network(nn.Module):
     def forward(
         self, batch: Sequence[Inputs], mask: Callable[[Tensor], Tensor] | None = None, labels: Sequence[Labels] = ()
     ) -> Encoded:
-        """Run under `hardware.autocast`. `mask` augments [batch, frames, width] features; `labels` pick adapters."""
+        """Encode a batch, under `hardware.autocast`. `labels` pick adapters.
+
+        `mask` augments [batch, frames, width] features: a head's input, or with a decoder that of the trained layers.
+        """
         outputs, placed = {}, [self._placed(one.layers) for one in batch]
         for tap in placed[0]:
             outputs[tap], valid = pad_batch([layers[tap] for layers in placed])
         hidden = outputs[self.cut]
-        if mask and len(self.upper):
+        if mask and len(self.upper) and self.decoder:
             hidden, mask = mask(hidden), None
         for depth, layer in enumerate(self.upper, self.cut + 1):
             hidden = outputs[depth] = self.family.apply(layer, hidden, None if valid.all() else valid)
@@ -218,4 +230,4 @@ def _resolved(settings: ModelSettings) -> ModelSettings:
         raise InputError(f"`model.cut` is {cut}, above the last layer in use; lower it to {depth} or less")
     found = {"backbone": checkpoint.name, "revision": checkpoint.revision, "layers": None if attends else layers}
     padded = attends if settings.padded is None else settings.padded
-    return settings.model_copy(update=found | {"cut": cut, "padded": padded})
+    return settings.model_copy(update=found | {"cut": cut, "padded": padded} | ({"crf_order": 0} if attends else {}))

@@ -1,10 +1,10 @@
 """What a model is made of."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
-from prova.settings import Settings, optional
+from prova.settings import Settings, as_stored, newer, optional
 
 
 class HeadSettings(Settings):
@@ -20,6 +20,8 @@ class LoraSettings(Settings):
     rank: int = Field(default=16, ge=1, le=1024)
     alpha: float = Field(default=32, gt=0)
     dropout: float = Field(default=0.1, ge=0, lt=1)
+    feed_forward: bool = newer(True, False)  # whether those layers are adapted too, beside attention
+    norms: bool = newer(True, False)  # whether the adapted layers' norms train
 
 
 class ToneSettings(Settings):
@@ -57,13 +59,22 @@ class ModelSettings(Settings):
     padded: bool | None = None  # whether Whisper hears 30 s whatever the clip's length
     language: str | None = None  # MMS's adapter, or Whisper's language token
     ctc_weight: float = Field(default=0.0, ge=0, lt=1)  # of a joint CTC loss beside the attention decoder's
+    crf_order: int = newer(3, 0, ge=0, le=6)  # of the n-gram that a CTC head is normalised against; 0 for plain CTC
     head: HeadSettings = HeadSettings()
     lora: LoraSettings | None = LoraSettings()
     tone: ToneSettings = optional(ToneSettings())
     latents: LatentSettings | None = optional(None)
 
+    @classmethod
+    def stored(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """The values of a saved model, with those that it leaves unsaid."""
+        lora = {"lora": as_stored(LoraSettings, values["lora"])} if isinstance(values.get("lora"), dict) else {}
+        return as_stored(cls, values) | lora
+
     @model_validator(mode="after")
     def _coherent(self) -> Self:
+        if self.crf_order == 1:
+            raise ValueError("`crf_order` is 2 or more, or 0 for plain CTC")
         if self.layers is not None and (not self.layers or self.objective == "attention"):
             raise ValueError("`layers` lists one or more layers, and only for the ctc objective")
         if self.latents and self.objective != "ctc":

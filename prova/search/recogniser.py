@@ -13,7 +13,8 @@ import torch
 from prova.corpus.audio import Clip
 from prova.corpus.segmentation import speech_in
 from prova.jobs.shards import by_seconds
-from prova.lm.fusion import Fusion
+from prova.lm.denominator import DenominatorLm
+from prova.lm.fusion import Fusion, Weights
 from prova.models import hardware
 from prova.models.backbones import FRAME_SECONDS
 from prova.models.network import Encoded, Network
@@ -29,7 +30,8 @@ WHISPER_BATCH = 8
 
 
 class Recogniser(ABC):
-    usual_lm_weight: float  # where tuning starts
+    usual_lm_weight: float  # where tuning starts,
+    usual_letter_bonus = 1.0  # with this for each unit of that weight
 
     def __init__(self, profile: Profile, fusion: Fusion):
         self.profile, self.fusion = profile, fusion
@@ -44,6 +46,10 @@ class Recogniser(ABC):
     @abstractmethod
     def score(self, heard: Any, texts: Sequence[str]) -> list[float]:
         """The acoustic log-probability of each text, for one clip."""
+
+    def lm_score(self, text: str, settings: SearchSettings) -> float:
+        """What a search with these settings adds to a text's acoustic score."""
+        return 0.0 if settings.greedy else self.fusion.score(text, settings.weights)
 
     def _with_lm_scores(self, nbest: NBest) -> NBest:
         scores = self.fusion.letter_scores(nbest.text.split())
@@ -122,6 +128,22 @@ class CtcRecogniser(Recogniser):
     def __init__(self, model: Network | PretrainedCtc, profile: Profile, fusion: Fusion):
         super().__init__(profile, fusion)
         self.model, self.searcher = model, CtcSearch(model.units, fusion)
+        self.denominator = model.denominator if isinstance(model, Network) else None
+        if self.denominator:  # the model has left more to the LMs
+            self.usual_lm_weight, self.usual_letter_bonus = 1.25, 1.25
+        self._unaided = self.denominator and CtcSearch(
+            model.units, Fusion([DenominatorLm(self.denominator, model.units)])
+        )
+
+    def _fused(self, settings: SearchSettings) -> tuple[CtcSearch, Weights | None]:
+        """The search to use, and its weights. A model trained with CTC-CRF needs an LM, so its own n-gram stands in."""
+        if self._unaided and (settings.greedy or not any(settings.weights.lms)):
+            return self._unaided, Weights(lms=(1.0,))
+        return self.searcher, None if settings.greedy else settings.weights
+
+    def lm_score(self, text: str, settings: SearchSettings) -> float:
+        searcher, weights = self._fused(settings)
+        return searcher.fusion.score(text, weights) if weights else 0.0
 
     def listen(self, clips: Sequence[Clip]) -> list[Frames]:
         if isinstance(self.model, PretrainedCtc):
@@ -145,12 +167,12 @@ class CtcRecogniser(Recogniser):
         return self.timed(self.ranked(heard.scores, settings), heard.scores, heard.seconds)
 
     def ranked(self, frames: np.ndarray, settings: SearchSettings) -> list[Hypothesis]:
-        if settings.greedy:
-            texts, weights = [self.searcher.greedy(frames)], None
+        searcher, weights = self._fused(settings)
+        if settings.greedy or weights is None:
+            texts = [searcher.greedy(self.denominator.posteriors(frames)[1] if self.denominator else frames)]
         else:
-            weights = settings.weights
-            texts = self.searcher.search(frames, weights, settings.beam, settings.nbest + 4, settings.margin)
-        return merge(self.searcher.score(frames, texts, weights), self.profile.normalise)[: settings.nbest]
+            texts = searcher.search(frames, weights, settings.beam, settings.nbest + 4, settings.margin)
+        return merge(searcher.score(frames, texts, weights), self.profile.normalise)[: settings.nbest]
 
     def score(self, heard: Frames, texts: Sequence[str]) -> list[float]:
         if not len(heard.scores):

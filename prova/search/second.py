@@ -57,7 +57,7 @@ class TwoModelRecogniser(Recogniser):
         """The `identifier` labels switches for a first model that cannot."""
         super().__init__(first.profile, first.fusion)
         self.first, self.second, self.rivalry, self.identifier = first, second, rivalry, identifier
-        self.usual_lm_weight = first.usual_lm_weight
+        self.usual_lm_weight, self.usual_letter_bonus = first.usual_lm_weight, first.usual_letter_bonus
 
     def listen(self, clips: Sequence[Clip]) -> list[Heard]:
         return list(zip(clips, self.first.listen(clips), strict=True))
@@ -89,8 +89,8 @@ class TwoModelRecogniser(Recogniser):
             for n, (nbest, own) in enumerate(zip(lists, places, strict=True))
         ]
 
-    def _fused(self, text: str, settings: SearchSettings) -> float:
-        return 0.0 if settings.greedy else self.fusion.score(text, settings.weights)
+    def lm_score(self, text: str, settings: SearchSettings) -> float:
+        return self.first.lm_score(text, settings)
 
     def _contest(self, nbest: NBest, places: range, opinion: NBest, heard: Heard, settings: SearchSettings) -> Contest:
         words, shares = nbest.text.split(), opinion.posteriors(0.3).tolist()
@@ -107,7 +107,7 @@ class TwoModelRecogniser(Recogniser):
         spelled = [h.text.replace(" ", "") for h in opinion.hypotheses]
         table = [
             (
-                max(acoustic, IMPOSSIBLE) + self._fused(text, settings),
+                max(acoustic, IMPOSSIBLE) + self.lm_score(text, settings),
                 -np.dot(shares, [unheard(phrase.replace(" ", ""), other) for other in spelled]),
                 sum(backing[phrase].values()),
             )
@@ -126,7 +126,7 @@ class TwoModelRecogniser(Recogniser):
             weakest = min(beaten, key=lambda word: word.acoustic)
             words[places.start : places.stop] = [replace(weakest, start=a, end=b) for a, b in pairwise(times)]
             switches[places.start : places.stop] = [switches[places.start]] * count
-        lm = self._fused(text, settings)
+        lm = self.lm_score(text, settings)
         best = Hypothesis(text, nbest.hypotheses[0].score + sum(win.gain for win in wins) - lm, lm)
         ranked = (best, *(h for h in nbest.hypotheses if h.text != text))[: len(nbest.hypotheses)]
         return self._labelled(NBest(ranked, tuple(words), nbest.features, nbest.latents | {"switches": switches}))

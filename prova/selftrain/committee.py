@@ -154,7 +154,7 @@ class _Hearing:
                 [max(h.acoustic, IMPOSSIBLE) for h in recogniser.searcher.score(frames, new, None)]
                 for recogniser, frames in zip(self.recognisers, self.frames, strict=True)
             ]
-            fused = [self.recognisers[0].fusion.score(text, self.search.weights) for text in new]
+            fused = [self.recognisers[0].lm_score(text, self.search) for text in new]
             self.known.update({text: row for text, *row in zip(new, *columns, fused, strict=True)})
         return np.array([self.known[text] for text in texts]).reshape(len(texts), len(self.frames) + 1)
 

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 BLANK, BOUNDARY = 0, 1
 
@@ -29,6 +29,16 @@ class Units:
     def encode(self, text: str) -> list[int]:
         """Letters that are not units are left out."""
         return [self.index[symbol] for symbol in self._pattern.findall(text)]
+
+    def target(self, text: str, wildcards: Container[str]) -> list[int]:
+        """Labels to train on, in which each word among `wildcards` is the one label `len(self)`."""
+        words = ([len(self)] if word in wildcards else self.encode(word) for word in text.split())
+        return [unit for word in words for unit in (BOUNDARY, *word)][1:]
+
+    def stretches(self, target: Sequence[int]) -> list[list[int]]:
+        """The runs of labels between a target's wildcards, without the boundary that opens each."""
+        runs = [list(run) for wild, run in itertools.groupby(target, len(self).__eq__) if not wild]
+        return [run[run[0] == BOUNDARY :] for run in runs]
 
     def decode(self, labels: Iterable[int]) -> str:
         """Labels, not frames: repeats are real double letters."""

@@ -1,5 +1,7 @@
 """Words of a transcript that stand for speech without spelling it."""
 
+from collections.abc import Container
+
 import regex
 
 UNINTELLIGIBLE = "xxx"
@@ -17,3 +19,8 @@ def is_wildcard(word: str, letters: str = "") -> bool:
 def wildcards_in(text: str, letters: str = "") -> tuple[str, ...]:
     """The distinct wildcards of a normalised text."""
     return tuple(word for word in dict.fromkeys(text.split()) if is_wildcard(word, letters))
+
+
+def without(text: str, wildcards: Container[str]) -> str:
+    """The words of a text that are spelled."""
+    return " ".join(word for word in text.split() if word not in wildcards)

@@ -8,6 +8,7 @@ from prova.corpus.data import Dataset, Utterance
 from prova.errors import InputError
 from prova.lm.varieties import Labels
 from prova.text.tags import points_of_interest, tokens_of
+from prova.text.wildcards import wildcards_in
 from prova.training.settings import LossSettings
 
 
@@ -36,11 +37,17 @@ class Example:
     near_misses: tuple[NearMiss, ...] = ()
     listed: tuple[str, ...] = ()  # a model's n-best list, for MWER
     labels: Labels = Labels()  # noqa: RUF009 (it is frozen)
+    wildcards: tuple[str, ...] = ()  # the words of its texts that stand for speech without spelling it
 
 
 def gold_examples(data: Dataset, speeds: tuple[float, ...] = (1.0,)) -> list[Example]:
-    code = data.profile.code
-    return [Example(u.id, u.clip, (u.text,), speeds=speeds, language=code) for u in data.utterances if u.text]
+    """An example for each utterance of `data` that has words."""
+    code, letters = data.profile.code, data.profile.letters
+    return [
+        Example(u.id, u.clip, (u.text,), speeds=speeds, language=code, wildcards=wildcards_in(u.text, letters))
+        for u in data.utterances
+        if u.text
+    ]
 
 
 def with_switches(examples: list[Example], data: Dataset, loss: LossSettings) -> list[Example]:

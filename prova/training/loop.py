@@ -17,8 +17,10 @@ from torch import Tensor
 
 from prova.errors import InputError
 from prova.jobs.atomic import write_bytes
+from prova.jobs.outputs import Output
 from prova.jobs.progress import say, say_once, track
 from prova.jobs.steps import digest
+from prova.lm.denominator import Denominator
 from prova.models import hardware, processes
 from prova.models.network import Network
 from prova.settings import FORMAT
@@ -59,10 +61,11 @@ def train_network(
         settings = settings.model_copy(update={"accumulate": count})
     examples = usable(network, examples, settings.longest, "training")
     dev = usable(network, dev, math.inf, "dev") if dev else []
+    network.denominator = _denominator(network, examples)
     trained = network.trained()
     if not trained:
         raise InputError("the model has nothing to train; remove `lora: null` from its settings")
-    wide = {name for name in trained if "lora_" in name or name.startswith("tone_adapters.")}
+    wide = {name for name in trained if name.startswith(("upper.", "decoder.", "tone_adapters."))}
     groups = [
         {"params": [p for name, p in trained.items() if name not in wide], "peak": settings.head_lr},
         {"params": [p for name, p in trained.items() if name in wide], "peak": settings.lora_lr},
@@ -75,7 +78,7 @@ def train_network(
     )
     start = [float(parameter.detach().double().sum()) for parameter in trained.values()]
     identities = [{**vars(example), "clip": example.clip.fingerprint()} for example in (*examples, *dev)]
-    run = digest(network.settings, settings, start, len(dev), identities)
+    run = digest(network.settings, settings, start, len(dev), identities, hardware.precision_asked())
     progress = _resume(checkpoint, run, network, optimiser)
     processes.wait_for_all()  # or the first could replace the checkpoint before another has read it
 
@@ -102,6 +105,17 @@ def train_network(
     network.load_weights(progress.best)
     network.eval()
     return progress
+
+
+def _denominator(network: Network, examples: Sequence[Example]) -> Denominator | None:
+    """The n-gram of the labels that this run trains on, if the model is trained with CTC-CRF."""
+    units, order = network.units, network.settings.crf_order
+    if not order:
+        return None
+    labels = (run for e in examples for run in units.stretches(units.target(e.texts[0], e.wildcards)))
+    if not (denominator := Denominator.estimate(labels, len(units), order)):
+        say_once(f"{len(units.letters)} letters are too many for CTC-CRF, so the model is trained with plain CTC")
+    return denominator
 
 
 def rate_share(done: float, warmup: float) -> float:
@@ -165,16 +179,20 @@ def usable(network: Network, examples: Sequence[Example], longest: float, role: 
     network.frozen.refresh()
     kept = []
     for example in examples:
-        sizes = {s: (network.frozen.frames((example.clip, s)), example.clip.duration / s) for s in example.speeds}
-        reasons = {s: [unfit_reason(network, text, *size) for text in example.texts] for s, size in sizes.items()}
+        sizes: dict[float, dict[str, Any]] = {
+            s: {"frames": network.frozen.frames((example.clip, s)), "seconds": example.clip.duration / s}
+            for s in example.speeds
+        }
+        unfit = partial(unfit_reason, network, wildcards=example.wildcards)
+        reasons = {s: [unfit(text, **size) for text in example.texts] for s, size in sizes.items()}
         speeds = tuple(speed for speed in reasons if not all(reasons[speed]))
         fitting = [n for n in range(len(example.texts)) if speeds and not any(reasons[speed][n] for speed in speeds)]
         if fitting:
             texts, probabilities = zip(*((example.texts[n], example.probabilities[n]) for n in fitting), strict=True)
             shortest = sizes[max(speeds)]
             rivals: dict[str, Any] = {
-                "near_misses": tuple(x for x in example.near_misses if not unfit_reason(network, x.text, *shortest)),
-                "listed": tuple(text for text in example.listed if not unfit_reason(network, text, *shortest)),
+                "near_misses": tuple(x for x in example.near_misses if not unfit(x.text, **shortest)),
+                "listed": tuple(text for text in example.listed if not unfit(text, **shortest)),
             }
             kept.append(replace(example, texts=texts, probabilities=probabilities, speeds=speeds, **rivals))
         else:
@@ -197,6 +215,7 @@ def _save(path: Path, run: str, network: Network, optimiser: torch.optim.Optimiz
 
 
 def _resume(path: Path, run: str, network: Network, optimiser: torch.optim.Optimizer) -> Progress:
+    Output(path.parent, path.name).check([path.name])
     state: dict[str, Any] = {}
     try:
         state = torch.load(path, weights_only=True, map_location="cpu") if path.is_file() else {}

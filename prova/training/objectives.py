@@ -1,6 +1,7 @@
-"""The losses: CTC or cross-entropy through Whisper's decoder, with weights at points of interest, InfoNCE and MWER."""
+"""The losses: CTC-CRF, CTC or a decoder's cross-entropy, with weights at points of interest, InfoNCE and MWER."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -15,7 +16,9 @@ from prova.models.network import Encoded, Network
 from prova.search.alignment import align_words
 from prova.text.tags import mixed_tokens
 from prova.text.units import BLANK, frames_needed
+from prova.text.wildcards import UNINTELLIGIBLE, without
 from prova.training.sampler import Visit
+from prova.training.sequence import ctc_scores, normalised
 from prova.training.settings import LossSettings, TrainSettings
 
 HEAD_WEIGHT = 0.1  # of each head's loss, for every letter of the transcript
@@ -29,13 +32,13 @@ class Outcome:
     errors: int  # greedy edits for CTC, wrong next tokens for a decoder; counted only outside training
 
 
-def unfit_reason(network: Network, text: str, frames: int, seconds: float) -> str | None:
+def unfit_reason(network: Network, text: str, wildcards: Container[str], frames: int, seconds: float) -> str | None:
     """Why `text` cannot be a target for a clip, if it cannot."""
     if not frames:
         return "silent"
-    if network.head and not network.units.covers(text):
+    if network.head and not network.units.covers(without(text, wildcards)):
         return "spelled with letters that the model lacks"
-    if network.head and frames_needed(network.units.encode(text)) > frames:
+    if network.head and frames_needed(network.units.target(text, wildcards)) > frames:
         return "too short for their text"
     if network.tokens:
         if seconds > WINDOW_SECONDS:
@@ -65,7 +68,10 @@ def expected_errors(scores: Tensor, errors: Sequence[int]) -> Tensor:
 def outcome(network: Network, encoded: Encoded, visits: Sequence[Visit], settings: TrainSettings | None) -> Outcome:
     """With no `settings`, the plain loss. Each utterance's loss per token is scaled up by its tokens."""
     groups = [[visit.text, *visit.negatives, *visit.example.listed] for visit in visits]
-    scored = _attention(network, encoded, groups, settings) if network.decoder else _ctc(network, encoded, groups)
+    if network.decoder:
+        scored = _attention(network, encoded, groups, settings)
+    else:
+        scored = _ctc(network, encoded, visits, groups, settings)
     losses, first = [], 0
     with torch.autocast(encoded.top.device.type, enabled=False):
         for visit, group, own in zip(visits, groups, scored.own, strict=True):
@@ -76,12 +82,18 @@ def outcome(network: Network, encoded: Encoded, visits: Sequence[Visit], setting
     if network.latents and settings:
         total = total + _latent_losses(network, encoded, visits)
     if network.decoder and (share := network.settings.ctc_weight):
-        total = (1 - share) * total - share * _ctc(network, encoded, [group[:1] for group in groups]).totals
+        total = (1 - share) * total - share * _ctc(
+            network, encoded, visits, [group[:1] for group in groups], settings
+        ).totals
     return Outcome(total, scored.tokens, scored.errors)
 
 
 def _loss(network: Network, visit: Visit, own: Tensor, totals: Tensor, lengths: Tensor, loss: LossSettings) -> Tensor:
-    example, total, listed_from = visit.example, own.sum(), 1 + len(visit.negatives)
+    example, listed_from = visit.example, 1 + len(visit.negatives)
+    if network.tokens and UNINTELLIGIBLE in example.wildcards:  # a decoder can learn to write digits, but not this
+        spans = [found.span() for found in re.finditer(rf"\b{UNINTELLIGIBLE}\b", visit.text)]
+        own = own * ~torch.tensor(network.tokens.within(visit.text, spans), device=own.device)
+    total = own.sum()
     if network.tokens and example.interest:
         at_interest = network.tokens.within(visit.text, example.interest)
         total = len(own) * weighted_mean(own, at_interest, loss.interest_weight)
@@ -110,20 +122,32 @@ def _leaders(groups: Sequence[Sequence[str]]) -> list[int]:
     return list(accumulate(map(len, groups), initial=0))[:-1]
 
 
-def _ctc(network: Network, encoded: Encoded, groups: Sequence[Sequence[str]]) -> _Scored:
+def _ctc(
+    network: Network,
+    encoded: Encoded,
+    visits: Sequence[Visit],
+    groups: Sequence[Sequence[str]],
+    settings: TrainSettings | None,
+) -> _Scored:
     assert encoded.ctc is not None
-    labels, frames = [network.units.encode(text) for group in groups for text in group], encoded.valid.sum(dim=1).cpu()
-    flat = torch.tensor([unit for row in labels for unit in row], dtype=torch.long, device=encoded.ctc.device)
-    lengths, owners = torch.tensor(list(map(len, labels))), [n for n, group in enumerate(groups) for _ in group]
-    scores = encoded.ctc[owners] if len(owners) > len(groups) else encoded.ctc
-    losses = F.ctc_loss(scores.transpose(0, 1), flat, frames[owners], lengths, blank=BLANK, reduction="none")
-    leaders, errors = _leaders(groups), 0
+    units, denominator, frames = network.units, network.denominator, encoded.valid.sum(dim=1).cpu()
+    owners, leaders = [n for n, group in enumerate(groups) for _ in group], _leaders(groups)
+    targets = [units.target(text, visits[n].example.wildcards) for n, group in enumerate(groups) for text in group]
+    normalisers, posteriors = normalised(encoded.ctc, frames, denominator)
+    rows = owners if len(owners) > len(groups) else slice(None)
+    totals = acoustic = ctc_scores(encoded.ctc[rows], posteriors[rows], frames[rows], targets)
+    own = -totals[leaders]
+    if denominator:
+        spelling = [sum(denominator.advance(0, run)[1] for run in units.stretches(target)) for target in targets]
+        totals = acoustic + acoustic.new_tensor(spelling) - normalisers[rows]
+        own = (settings.loss.ctc if settings else 0.0) * own - totals[leaders]
+    errors = 0
     if not network.training:
-        for best, count, leader in zip(encoded.ctc.argmax(dim=-1), frames.tolist(), leaders, strict=True):
+        for best, count, leader in zip(posteriors.argmax(dim=-1), frames.tolist(), leaders, strict=True):
             merged = best[:count].unique_consecutive()
-            errors += Levenshtein.distance(labels[leader], merged[merged != BLANK].tolist())
-    own, tokens = losses[leaders].split(1), int(lengths[leaders].sum())
-    return _Scored(-losses, lengths.clamp(min=1).to(losses.device), own, tokens, errors)
+            errors += Levenshtein.distance(targets[leader], merged[merged != BLANK].tolist())
+    lengths = torch.tensor(list(map(len, targets)))
+    return _Scored(totals, lengths.clamp(min=1).to(totals.device), own.split(1), int(lengths[leaders].sum()), errors)
 
 
 def _attention(

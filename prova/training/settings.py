@@ -8,8 +8,9 @@ from prova.settings import Settings, optional
 
 
 class LossSettings(Settings):
-    """What is added to the plain loss, for code-switching."""
+    """What is added to the plain loss. All but the first are for code-switching."""
 
+    ctc: float = Field(default=0.1, ge=0)  # the weight of plain CTC beside CTC-CRF
     interest_weight: float = Field(default=1.0, gt=0)  # of the tokens at points of interest
     radius: int = Field(default=1, ge=0, le=10)  # words on each side of an embedded one that are of interest too
     contrast: float = Field(default=0.0, ge=0)  # the weight of InfoNCE against near-misses
@@ -22,6 +23,8 @@ class LossSettings(Settings):
 class TrainSettings(Settings):
     epochs: int = Field(default=30, ge=1)
     steps: PositiveInt | None = optional(None)  # optimiser steps; if set, `epochs` is ignored
+    head_epochs: int = Field(default=20, ge=0)  # of a CTC head alone, before layers above the cut train
+    folds: int = Field(default=3, ge=2, le=20)  # of the cross-validation that replaces a dev set
     batch_seconds: float = Field(default=25, gt=0)  # a batch closes at this much padded speech,
     batch_size: int = Field(default=16, ge=1)  # or at this many utterances
     accumulate: int = Field(default=1, ge=1)  # batches to an optimiser step

@@ -14,7 +14,6 @@ train:
   speeds: [1.0]
   time_mask: 0.05
   channel_mask: 0
-  longest: 30
   seed: 42
 
 search: {greedy: true}
