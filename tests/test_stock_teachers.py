@@ -8,7 +8,7 @@ from prova.lm.fusion import Fusion
 from prova.lm.query import LanguageModel
 from prova.search.hypotheses import Hypothesis, NBest, SearchSettings
 from prova.search.lattices import Lattices
-from prova.search.tuning import tune_weights
+from prova.search.tuning import TuningSet, tune_weights
 from prova.text.files import read_lines, write_table
 
 TEACHERS = ("openai/whisper-tiny", "openai/whisper-base", "facebook/wav2vec2-base-960h")
@@ -41,7 +41,7 @@ def test_tuning_drops_a_word_lm_that_only_does_harm():
         def lists(self, clips, heard, settings):
             return [NBest((Hypothesis("wrong" if any(settings.weights.lms) else "right", 0.0),))]
 
-    settings, lists = tune_weights(Misled(), [None], ["right"], SearchSettings(), decodes=2)
+    settings, lists = tune_weights([TuningSet(Misled(), [None], ["right"])], SearchSettings(), decodes=2)
     assert settings.weights.lms == (0.0,) and lists[0].text == "right"
 
 

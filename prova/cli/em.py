@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from prova.cli.options import Changes, ConfigFile, Dev, Out
+from prova.cli.options import Changes, ConfigFile, Out
 from prova.errors import InputError
 
 
@@ -12,7 +12,9 @@ def em(
     pool: Annotated[Path, typer.Argument(help="The output of prova route.")],
     out: Out,
     train: Annotated[list[Path], typer.Option(help="The transcribed speech. Repeatable.", show_default=False)],
-    dev: Dev,
+    dev: Annotated[
+        Path | None, typer.Option(help="Held-out transcribed speech. By default, the first of the seed's folds.")
+    ] = None,
     truth: Annotated[Path | None, typer.Option(help="The pool's transcripts, only to report the labels' WER.")] = None,
     exempt: Annotated[
         list[Path] | None, typer.Option(help="Text whose words C4 lets through, such as French. Repeatable.")
@@ -36,7 +38,8 @@ def em(
     gold, *others = by_language([permitted(Dataset.load(path), settings.train.restricted) for path in train])
     if others:
         raise InputError(f"{others[0].path} is in another language than {gold.path}; run prova em on one at a time")
-    training = SelfTraining(
-        gold, Dataset.load(dev), settings.em, settings.train, settings.calibrate, known, exempt or ()
-    )
-    training.run(Model.open(seed, profile=gold.profile), pool, out, Shard.parse(shard), one_round)
+    held_out, start = Dataset.load(dev) if dev else gold, Model.open(seed, profile=gold.profile)
+    training = SelfTraining(gold, held_out, settings.em, settings.train, settings.calibrate, known, exempt or ())
+    if not dev:
+        training, start = training.on_a_fold(start)
+    training.run(start, pool, out, Shard.parse(shard), one_round)

@@ -13,6 +13,9 @@ def teach(
     beam: Beam = None,
     nbest: NBestSize = None,
     lm: Annotated[bool, typer.Option(help="Whether to fuse the model's LMs.")] = True,
+    held_out: Annotated[
+        bool, typer.Option("--held-out", help="Decode the model's training speech with the folds that left it out.")
+    ] = False,
     shard: ShardOption = None,
 ) -> None:
     """Write a model's scored n-best lists as compressed k2 lattices."""
@@ -21,5 +24,6 @@ def teach(
 
     part = Shard.parse(shard)
     teacher, speech = open_for(model, data, language)
+    teacher = teacher.out_of_fold() if held_out else teacher
     search = teacher.card.search.changed(beam, nbest)
     teach(teacher, speech, out, search if lm else search.without_lms(), part, skipping=True)

@@ -9,7 +9,7 @@ from prova.cli.options import Changes, ConfigFile, Devs, Lms, Out, TeacherName
 def train(
     data: Annotated[list[Path], typer.Argument(help="Data directories with transcripts, in one language or several.")],
     out: Out,
-    dev: Devs,
+    dev: Devs = None,
     lm: Lms = None,
     init: Annotated[
         Path | None, typer.Option(help="Go on from this model, and without --lm decode as it does.")
@@ -18,7 +18,7 @@ def train(
     changes: Changes = None,
     teacher: TeacherName = None,
 ) -> None:
-    """Train a model, tune its decoding on dev, and save it in OUT. A stopped run resumes."""
+    """Train a model, tune its decoding on dev or by cross-validation, and save it in OUT. A stopped run resumes."""
     from prova.config import load_config
 
     settings = load_config(config, changes or (), teacher)
@@ -28,6 +28,10 @@ def train(
     from prova.recognition.model import Model
     from prova.training.train import train
 
-    sets, devs, lms = list(map(Dataset.load, data)), list(map(Dataset.load, dev)), list(map(LanguageModel, lm or ()))
+    sets, devs, lms = (
+        list(map(Dataset.load, data)),
+        list(map(Dataset.load, dev or ())),
+        list(map(LanguageModel, lm or ())),
+    )
     start = Model.open(init, profile=sets[0].profile) if init else None
     train(sets, devs, out, lms, settings.model, settings.train, settings.search, settings.calibrate, start)

@@ -11,7 +11,10 @@ def tune(
     changes: Changes = None,
     teacher: TeacherName = None,
 ) -> None:
-    """Give a model LMs, decoding weights and a calibrator fitted on dev, and save it in OUT."""
+    """Give a model LMs, decoding weights and a calibrator fitted on dev, and save it in OUT.
+
+    For a model that was trained without --dev, its training speech can serve as dev.
+    """
     from prova.config import load_config
     from prova.corpus.data import Dataset
     from prova.lm.query import LanguageModel
@@ -20,5 +23,5 @@ def tune(
 
     settings, data = load_config(config, changes or (), teacher), Dataset.load(dev)
     language = language or settings.teacher(teacher).language
-    lms = list(map(LanguageModel, lm or ()))
-    tune(Model.open(model, language, data.profile), data, out, lms, settings.search, settings.calibrate)
+    lms, opened = list(map(LanguageModel, lm or ())), Model.open(model, language, data.profile)
+    tune(opened, data, out, lms, opened.card.search.overridden(settings.search), settings.calibrate)

@@ -1,16 +1,19 @@
 """A model as users hold it: a directory with all that decoding needs, or a stock Hugging Face checkpoint."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from pydantic import field_validator
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 
 from prova.confidence.calibrators import Calibrator
+from prova.corpus.audio import Clip
 from prova.corpus.data import UNKNOWN, UNNAMED, Dataset
 from prova.corpus.licences import Credit, as_records, from_records
 from prova.errors import InputError
@@ -28,7 +31,7 @@ from prova.models.quick import quicken
 from prova.models.settings import LatentSettings, ModelSettings
 from prova.models.tone import ToneStatistics
 from prova.recognition.model_card import model_card
-from prova.search.hypotheses import SearchSettings
+from prova.search.hypotheses import NBest, SearchSettings
 from prova.search.latents import LatentRecogniser
 from prova.search.recogniser import CtcRecogniser, Recogniser, WhisperRecogniser
 from prova.search.second import Rivalry, TwoModelRecogniser
@@ -37,7 +40,7 @@ from prova.text.files import read_lines
 from prova.text.profile import UNDETERMINED, Profile, load_profile
 from prova.text.units import Units
 
-LANGUAGES = "languages.json"
+LANGUAGES, FOLDS = "languages.json", "folds"
 
 
 class OtherLanguageError(InputError):
@@ -74,6 +77,11 @@ class Card(Settings):
     second: Second | None = optional(None)
     origin: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies defaults)
 
+    @field_validator("acoustic", mode="before")
+    @classmethod
+    def _as_stored(cls, values: Any) -> Any:
+        return ModelSettings.stored(values) if isinstance(values, dict) and "backbone" in values else values
+
 
 @dataclass(frozen=True)
 class Model:
@@ -82,6 +90,8 @@ class Model:
     lms: tuple[LanguageModel, ...] = ()
     heard: frozenset[str] = frozenset()  # fingerprints of the clips it was trained on
     name: str = field(default="the model", compare=False)
+    folds: tuple["Model", ...] = ()  # if it was cross-validated, the models that each left a fold out
+    held_out: bool = False  # whether those transcribe the speech that it was trained on
 
     @classmethod
     def open(cls, name: str | Path, language: str | None = None, profile: Profile | None = None) -> "Model":
@@ -117,7 +127,8 @@ class Model:
         if not (path / "weights.safetensors").is_file():
             raise InputError(f"{path} has no weights.safetensors; copy the whole model directory")
         heard = frozenset(read_lines(path / "heard.txt"))
-        return cls(card, (path / "weights.safetensors").read_bytes(), lms, heard, str(name))
+        folds = tuple(cls.open(file.parent) for file in sorted(path.glob(f"{FOLDS}/*/model.json")))
+        return cls(card, (path / "weights.safetensors").read_bytes(), lms, heard, str(name), folds)
 
     @classmethod
     def of(cls, network: Network, profile: Profile, heard: frozenset[str], **origin: Any) -> "Model":
@@ -132,9 +143,13 @@ class Model:
         )
         return cls(card, save(network.weights()), heard=heard)
 
+    def changed(self, **fields: Any) -> "Model":
+        """The model with other values on its card."""
+        return replace(self, card=self.card.model_copy(update=fields))
+
     def noting(self, **origin: Any) -> "Model":
         """The model with more on record about where it came from."""
-        return replace(self, card=self.card.model_copy(update={"origin": self.card.origin | origin}))
+        return self.changed(origin=self.card.origin | origin)
 
     @property
     def credits(self) -> list[Credit]:
@@ -160,6 +175,8 @@ class Model:
         if not isinstance(self.card.acoustic, Stock):
             (folder / "weights.safetensors").write_bytes(self.weights)
             write_lines(folder / "heard.txt", sorted(self.heard))
+        for number, fold in enumerate(self.folds, 1):
+            fold.save(folder / FOLDS / f"{number:02}")
         write_json(folder / "model.json", self.card.model_dump(mode="json"))
 
     @cached_property
@@ -177,7 +194,24 @@ class Model:
 
     def overlap(self, data: Dataset) -> list[str]:
         """The utterances of `data` that the model was trained on."""
-        return [u.id for u in data.utterances if self.heard and u.clip.fingerprint_if_there() in self.heard]
+        models = ((u, self.fold_for(u.clip) if self.held_out else self) for u in data.utterances)
+        return [u.id for u, model in models if model.heard and u.clip.fingerprint_if_there() in model.heard]
+
+    def fold_for(self, clip: Clip) -> "Model":
+        """The fold's model that left out a clip of the training speech. For any other clip, this model."""
+        key = clip.fingerprint_if_there()
+        return next((fold for fold in self.folds if key in self.heard and key not in fold.heard), self)
+
+    def out_of_fold(self) -> "Model":
+        """The model, with its folds transcribing the speech that it was trained on."""
+        if self.heard and not self.folds:
+            raise InputError(f"{self.name} has no folds, so nothing is held out; train it without --dev")
+        return replace(self, held_out=True)
+
+    def transcribe(self, clips: Sequence[Clip], search: SearchSettings) -> Iterator[NBest]:
+        """One list a clip."""
+        for model, own in groupby(clips, self.fold_for) if self.held_out else [(self, iter(clips))]:
+            yield from model.recogniser.transcribe(list(own), search)
 
     def network(self) -> Network:
         if isinstance(self.card.acoustic, Stock):

@@ -39,7 +39,9 @@ def teach(
     """With `skipping`, a few untranscribed utterances may have damaged audio. They are listed, and heard as silence."""
     search = search or model.card.search
     teacher = identity(model, search)
-    run = digest(teacher, ((utterance.id, utterance.clip.duration) for utterance in data))
+    run = digest(
+        teacher, ((utterance.id, utterance.clip.duration) for utterance in data), *["held out"] * model.held_out
+    )
 
     damaged: list[str] = []
 
@@ -71,9 +73,9 @@ def lists_of(
     model: Model, part: Dataset, search: SearchSettings, skipping: bool
 ) -> tuple[dict[str, NBest], dict[str, str]]:
     """Each utterance's list, and what was wrong with those that were skipped."""
-    recogniser, skipped = model.recogniser, {}
+    skipped = {}
     try:
-        lists = list(recogniser.transcribe(part.clips, search))
+        lists = list(model.transcribe(part.clips, search))
     except AudioError:
         for utterance in part:
             try:
@@ -83,8 +85,8 @@ def lists_of(
                     raise
                 skipped[utterance.id] = str(error)
                 say(f"skipped {utterance.id}: {error}")
-        heard = recogniser.transcribe([u.clip for u in part if u.id not in skipped], search)
-        lists = [recogniser.silence(search) if utterance.id in skipped else next(heard) for utterance in part]
+        heard = model.transcribe([u.clip for u in part if u.id not in skipped], search)
+        lists = [model.recogniser.silence(search) if utterance.id in skipped else next(heard) for utterance in part]
     if latents := [nbest.latents for nbest in lists if nbest.latents.get("bounds")]:
         say(f"from {part.utterances[0].id} on, {bound_line(latents)}")
     return dict(zip((utterance.id for utterance in part), lists, strict=True)), skipped

@@ -24,6 +24,10 @@ class SearchSettings(Settings):
         changes = {"beam": beam, "attention_beam": beam and min(beam, 64), "nbest": nbest, "greedy": greedy}
         return self.parse(self.model_dump() | {key: value for key, value in changes.items() if value}, "the search")
 
+    def overridden(self, asked: "SearchSettings") -> "SearchSettings":
+        """These settings for a new tuning: with those that were `asked` for by name, and otherwise no weights."""
+        return self.model_copy(update={key: getattr(asked, key) for key in {"weights", *asked.model_fields_set}})
+
     def without_lms(self) -> "SearchSettings":
         return self.model_copy(update={"weights": Weights(lms=(0.0,) * len(self.weights.lms))})
 

@@ -6,6 +6,7 @@ grid rescores them, and dev is decoded again at the winner, until that stops cha
 
 from collections.abc import Sequence
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -22,12 +23,20 @@ LETTER_BONUSES = (0.0, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 1.75, 2.0, 2.5)  # these
 WORD_BONUSES = (0.0, 0.5, 1.0, 2.0)  # never a cost, which gluing words together would dodge
 UNKNOWN = (0.0, 0.25, 0.5, 1.0)
 DECODES = 4
-SHARPNESS = 2.0  # errors are averaged over each list under its scores, which smooths out luck on a small dev set
+SHARPNESS = 5.0  # errors are averaged over each list under its scores, which smooths out luck on a small dev set
+
+
+class TuningSet(NamedTuple):
+    """Transcribed clips, and a recogniser that was not trained on them."""
+
+    recogniser: Recogniser
+    clips: Sequence[Clip]
+    references: Sequence[str]
 
 
 def first_weights(recogniser: Recogniser) -> Weights:
     count, total = len(recogniser.fusion.lms), recogniser.usual_lm_weight
-    return Weights(lms=(total / count,) * count, letter_bonus=total, unknown=total / 4)
+    return Weights(lms=(total / count,) * count, letter_bonus=total * recogniser.usual_letter_bonus, unknown=total / 4)
 
 
 def weight_grid(fusion: Fusion) -> np.ndarray:
@@ -44,34 +53,33 @@ def weight_grid(fusion: Fusion) -> np.ndarray:
 
 
 def tune_weights(
-    recogniser: Recogniser,
-    clips: Sequence[Clip],
-    references: Sequence[str],
-    settings: SearchSettings,
-    decodes: int = DECODES,
+    sets: Sequence[TuningSet], settings: SearchSettings, decodes: int = DECODES
 ) -> tuple[SearchSettings, list[NBest]]:
-    """The settings with tuned weights, and dev's lists under them. Weights already set are the start."""
-    fusion = recogniser.fusion
-    heard = list(recogniser.hear(clips))
+    """The settings with weights tuned on all the sets, and their lists. Weights already set are the start."""
+    recogniser, fusion = sets[0].recogniser, sets[0].recogniser.fusion
+    heard = [list(one.recogniser.hear(one.clips)) for one in sets]
+    references = [reference for one in sets for reference in one.references]
+    fusions = [one.recogniser.fusion for one in sets for _ in one.clips]
 
     def decode(weights: Weights) -> list[NBest]:
-        return list(recogniser.lists(clips, heard, settings.model_copy(update={"weights": weights})))
+        search, pairs = settings.model_copy(update={"weights": weights}), zip(sets, heard, strict=True)
+        return [nbest for one, own in pairs for nbest in one.recogniser.lists(one.clips, own, search)]
 
     if not fusion.lms or settings.greedy:
         return settings, decode(settings.weights)
     grid = weight_grid(fusion)
-    pooled: list[dict[str, list[float]]] = [{} for _ in clips]  # text -> errors, acoustic score, terms
+    pooled: list[dict[str, list[float]]] = [{} for _ in references]  # text -> errors, acoustic score, terms
     weights = settings.weights if settings.weights.lms else first_weights(recogniser)
     decoded: dict[Weights, list[NBest]] = {}
     while weights not in decoded:
         lists = decoded[weights] = decode(weights)
         if len(decoded) == decodes:
             break
-        for rows, nbest, reference in zip(pooled, lists, references, strict=True):
+        for rows, nbest, reference, own in zip(pooled, lists, references, fusions, strict=True):
             for hypothesis in nbest.hypotheses:
                 if hypothesis.text not in rows:
                     errors = Levenshtein.distance(reference.split(), hypothesis.text.split())
-                    rows[hypothesis.text] = [errors, hypothesis.acoustic, *fusion.terms(hypothesis.text)]
+                    rows[hypothesis.text] = [errors, hypothesis.acoustic, *own.terms(hypothesis.text)]
         weights = Weights.from_vector(_best_point(pooled, grid).tolist())
     if decodes > 1 and not fusion.letter_lm:  # with little to steer inside words, fusion can be worse than none
         none = Weights(lms=(0.0,) * len(fusion.lms))

@@ -20,7 +20,7 @@ from prova.lm.texts import word_counts
 from prova.models import processes
 from prova.models.tone import ToneStatistics, f0_of, tonal_features
 from prova.recognition.model import Model
-from prova.recognition.tune import require_unheard, tuned
+from prova.recognition.tune import require_unheard, scorable, tuned
 from prova.scoring.errors import word_errors
 from prova.selftrain.estep import Label, Labels
 from prova.selftrain.history import ESTEP, LABELS, TABLE
@@ -29,6 +29,7 @@ from prova.selftrain.plots import draw_rounds
 from prova.selftrain.settings import EmSettings
 from prova.settings import FORMAT, read_record
 from prova.text.files import table_writer
+from prova.text.wildcards import wildcards_in
 from prova.training.curriculum import difficulties, ranked, training_examples
 from prova.training.examples import Example, gold_examples, notes
 from prova.training.latents import labels_of
@@ -49,6 +50,22 @@ class SelfTraining:
     calibration: CalibrationSettings
     truth: Dataset | None = None  # the pool's transcripts, read only to report the labels' accuracy
     exempt: Sequence[Path] = ()  # text whose words C4 lets through
+    whole: tuple[Model, Dataset] | None = None  # where dev is a fold: the seed of all the transcripts, and those
+
+    def on_a_fold(self, seed: Model) -> tuple["SelfTraining", Model]:
+        """For a run with no dev set: the run that has the seed's first fold as dev, and the model that left it out."""
+        if not seed.folds:
+            raise InputError(
+                f"{seed.name} has no folds; name held-out speech with --dev, or train the seed without one"
+            )
+        held_out = [u for u in self.gold if u.text and seed.fold_for(u.clip) is seed.folds[0]]
+        if not (ids := {utterance.id for utterance in held_out}):
+            raise InputError(
+                f"{seed.name} was not trained on {self.gold.path}; --train names the seed's own transcripts"
+            )
+        gold = replace(self.gold, utterances=[utterance for utterance in self.gold if utterance.id not in ids])
+        dev = replace(self.gold, utterances=held_out)
+        return replace(self, gold=gold, dev=dev, whole=(seed, self.gold)), seed.folds[0]
 
     def run(self, seed: Model, source: Path, out: Path, shard: Shard | None = None, one_round: bool = False) -> None:
         """`source` is route's output, or for a baseline the pool itself.
@@ -88,17 +105,32 @@ class SelfTraining:
             rows.append(read_record(step.out / "round.json", "prova em"))
             say(round_line(rows[-1]))
             stopped = stopping_reason(rows, settings)
-        if shard or not processes.is_first():
+        if shard:
             return
         best = best_round(rows)
+        seed = self.whole[0] if self.whole else seed
+        kept = self._completed(Model.open(folders[best - 1]), out) if best else seed
+        if not processes.is_first():
+            return
         say(f"stopped after {len(rows) - 1} rounds: {stopped}")
         say(f"keeping round {best}" if best else "self-training did not improve on the seed, so the seed is kept")
         record = {"format": FORMAT, "best_round": best, "stopped": stopped, "settings": settings.model_dump()}
         with whole.outputs() as stage:
-            kept = Model.open(folders[best - 1]) if best else seed
             kept.noting(seed=seed.name, pool=str(labeller.pool.path), round=best).save(stage)
             write_json(stage / "em.json", record | {"rounds": rows})
             draw_rounds(rows, stage / "rounds.png")
+
+    def _completed(self, student: Model, out: Path) -> Model:
+        """The student, trained last on the fold that served as dev too, and with the LMs that have its sentences."""
+        if not self.whole:
+            return student
+        (seed, gold), checkpoint = self.whole, out / "checkpoint.pt"
+        examples, closing = training_examples(gold, self.train, student.latents), self._closing(0)
+        trained = fit(student.network(), examples, student.card.language, [], closing, checkpoint, student.heard)
+        processes.wait_for_all()
+        if processes.is_first():
+            Step(out, checkpoint.name).clear()
+        return replace(student, weights=trained.weights, heard=trained.heard, lms=seed.lms).noting(hours=gold.hours)
 
     def _credits(self, seed: Model, labeller: Labeller) -> list[Credit]:
         """Of all that will be trained on, once that is known to leave dev out."""
@@ -139,10 +171,10 @@ class SelfTraining:
     def _seed_row(self, seed: Model, step: Step) -> Row:
         if step.up_to_date():
             return read_record(step.out / "round.json", "prova em")
-        network = seed.network()
-        loss = evaluate(network, usable(network, gold_examples(self.dev), float("inf"), "dev"))["dev_loss"]
-        texts = (nbest.text for nbest in seed.recogniser.transcribe(self.dev.clips, seed.card.search))
-        row = {"format": FORMAT, "round": 0, "dev_loss": loss, "dev_wer": word_errors(self.dev.texts, texts).rate}
+        network, dev = seed.network(), scorable(self.dev)
+        loss = evaluate(network, usable(network, gold_examples(dev), float("inf"), "dev"))["dev_loss"]
+        texts = (nbest.text for nbest in seed.transcribe(dev.clips, seed.card.search))
+        row = {"format": FORMAT, "round": 0, "dev_loss": loss, "dev_wer": word_errors(dev.texts, texts).rate}
         with step.outputs() as stage:
             write_json(stage / "round.json", row)
         return row
@@ -187,8 +219,8 @@ class SelfTraining:
                 for key, outcome in found.outcomes:
                     add(key, outcome)
             write_json(stage / "round.json", row)
-        for checkpoint in step.out.glob("checkpoint*.pt"):
-            checkpoint.unlink()
+        for name in ("checkpoint.pt", "checkpoint-gold.pt"):
+            Step(step.out, name).clear()
         clear_parts(step.out / ESTEP, 0)
 
     def _train(self, student: Model, labels: Sequence[Label], number: int, folder: Path) -> Model:
@@ -199,25 +231,35 @@ class SelfTraining:
         pseudo = [
             Example(x.utterance.id, x.utterance.clip, tuple(x.texts), tuple(x.texts.values()), x.weight) for x in labels
         ]
+        pseudo = [replace(e, wildcards=wildcards_in(" ".join(e.texts), profile.letters)) for e in pseudo]
         if student.latents:  # a pool may say whose dialect it is in, though not where it switches
             known = (replace(labels_of(label.utterance, student.latents), kinds=None) for label in labels)
             pseudo = [replace(example, labels=own) for example, own in zip(pseudo, known, strict=True)]
         if self.train.curriculum:
             pseudo = ranked(pseudo, _difficulties(labels, self.train.curriculum))
-        masks = {name: settings.masking * getattr(self.train, name) for name in ("time_mask", "channel_mask")}
-        run = {"epochs": settings.epochs, "steps": None, "balance": 0.0, "seed": 1000 * self.train.seed + number}
-        mixed = self.train.model_copy(update=run | masks)
+        mixed = self._mixed(number)
         model = fit(
             network, gold * repeats + pseudo, profile, [self.dev], mixed, folder / "checkpoint.pt", student.heard
         )
         if not settings.gold_epochs:
             return model
-        rates = {name: settings.gold_rate * getattr(mixed, name) for name in ("head_lr", "lora_lr")}
-        closing = mixed.model_copy(update={"epochs": settings.gold_epochs, "curriculum": None, **rates})
+        closing = self._closing(number)
         return fit(network, gold, profile, [self.dev], closing, folder / "checkpoint-gold.pt", model.heard)
 
+    def _mixed(self, number: int) -> TrainSettings:
+        """How a round trains on pseudo-labels and transcripts together."""
+        masks = {name: self.settings.masking * getattr(self.train, name) for name in ("time_mask", "channel_mask")}
+        run = {"epochs": self.settings.epochs, "steps": None, "balance": 0.0, "seed": 1000 * self.train.seed + number}
+        return self.train.model_copy(update=run | masks)
+
+    def _closing(self, number: int) -> TrainSettings:
+        """How it then trains on the transcripts alone."""
+        mixed, epochs = self._mixed(number), max(1, self.settings.gold_epochs)
+        rates = {name: self.settings.gold_rate * getattr(mixed, name) for name in ("head_lr", "lora_lr")}
+        return mixed.model_copy(update={"epochs": epochs, "curriculum": None, **rates})
+
     def _label_wer(self, labels: Sequence[Label]) -> float | None:
-        truth = {u.id: u.text for u in self.truth.utterances if u.text} if self.truth else {}
+        truth = {u.id: u.text for u in scorable(self.truth) if u.text} if self.truth else {}
         known = [label for label in labels if label.utterance.id in truth]
         return word_errors(
             (truth[label.utterance.id] for label in known), (next(iter(label.texts)) for label in known)

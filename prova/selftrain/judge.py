@@ -23,7 +23,7 @@ from prova.confidence.fitting import (
 from prova.corpus.data import Dataset
 from prova.corpus.segmentation import vad_confidence
 from prova.errors import InputError
-from prova.recognition.tune import require_unheard
+from prova.recognition.tune import require_unheard, scorable
 from prova.scoring.errors import word_errors
 from prova.search.consensus import Distribution, Pooling, consensus
 from prova.search.hypotheses import softmax
@@ -83,11 +83,13 @@ class Fitted:
 def fit_judge(
     panel: Panel, settings: CalibrationSettings, routing: RouteSettings, cases: Sequence[Case] | None = None
 ) -> Fitted:
-    """`cases` replace the panel's own, and may have one list more."""
-    dev = Dataset.of(panel.data).transcribed("calibration")
+    """Fit the judge to the panel's transcripts. `cases` replace the panel's own, and may have one list more."""
+    cases = cases or panel.cases()
+    dev = scorable(Dataset(panel.data.path, panel.data.profile, [case.utterance for case in cases]))
+    ids = {utterance.id for utterance in dev.transcribed("calibration")}
     for name, lattices in zip(panel.names, panel.lattices, strict=True):
-        require_unheard(lattices.heard, name, dev)
-    cases, references = cases or panel.cases(), dev.texts
+        require_unheard([key for key in lattices.heard if key in ids], name, dev)
+    cases, references = [case for case in cases if case.utterance.id in ids], dev.texts
     tops = [[nbest.text for nbest in lists] for lists in zip(*(case.lists for case in cases), strict=True)]
     rates = [word_errors(references, texts).rate or 0.0 for texts in tops]
     pooling = _tune_pooling(cases, references, rates)

@@ -15,6 +15,7 @@ from prova.jobs.progress import say_once
 from prova.jobs.shards import Shard
 from prova.recognition.model import Model
 from prova.recognition.teach import lists_of, teach
+from prova.recognition.tune import scorable
 from prova.search.lattices import Lattices
 from prova.selftrain.calibrate import Calibration
 from prova.selftrain.committee import Committee, open_teacher, with_committee
@@ -68,23 +69,39 @@ class TeacherLabels:
         files = [routed / TABLE, calibrated / "calibration.json", *self.on_pool.files]
         self.inputs: list[Any] = [*files, *map(bool, self.rescorers)]
 
+    def _held_out(self, student: Model) -> Dataset:
+        """The calibration speech that the student was not trained on: a dev set, or a fold of the transcripts."""
+        trained_on = set(student.overlap(self.dev))
+        if not (rest := [u for u in scorable(self.dev) if u.id not in trained_on and (u.text or not trained_on)]):
+            raise InputError(
+                f"{student.name} was trained on {self.dev.path}, which the router was calibrated on; "
+                "leave out --dev, or calibrate on that dev set"
+            )
+        return replace(self.dev, utterances=rest)
+
     def label(self, this: Round, shard: Shard | None = None) -> Labels | None:
         student, on_dev = this.student, self.on_dev
         if joins := student.fingerprint not in on_dev.teachers:
             teach(student, on_dev.partition, this.folder / "dev")
             on_dev = Panel(self.dev, [*on_dev.folders, this.folder / "dev"])
-        cases, teachers = on_dev.cases(), len(self.on_dev.teachers)
-        committee = Committee.tuned(student, self.rescorers, cases)
-        join = partial(
-            with_committee, committee=committee, teachers=teachers, student=on_dev.teachers.index(student.fingerprint)
+        dev, teachers = self._held_out(student), len(self.on_dev.teachers)
+        ids = {utterance.id for utterance in dev}
+        cases = [case for case in on_dev.cases() if case.utterance.id in ids]
+        # On a fold the teachers' own folds stand in for them, and on the pool each gives way to its teacher again.
+        folds = [teacher and teacher.fold_for(dev.clips[0]) for teacher in self.rescorers]
+        committee = Committee.tuned(student, [None if not fold or fold.overlap(dev) else fold for fold in folds], cases)
+        whole = {fold.fingerprint: full for fold, full in zip(folds, self.rescorers, strict=True) if fold and full}
+        on_pool = committee and replace(
+            committee, members=tuple(whole.get(m.fingerprint, m) for m in committee.members)
         )
-        fitted = fit_judge(on_dev, self.calibration.settings, self.calibration.routing, join(cases))
+        join = partial(with_committee, teachers=teachers, student=on_dev.teachers.index(student.fingerprint))
+        fitted = fit_judge(on_dev, self.calibration.settings, self.calibration.routing, join(cases, committee))
         for name, rate in fitted.report["teacher_wer"].items():
             if rate >= USELESS_WER:
                 say_once(f"{name} is of no use as a teacher: its WER on dev is {rate:.0f}")
         floor = confidence_floor(fitted.words.confidences, fitted.words.right, self.settings.precision)
         plausibility = (
-            Plausibility.fit(student.lms, self.dev, self.settings.percentile, self.exempt) if student.lms else None
+            Plausibility.fit(student.lms, dev, self.settings.percentile, self.exempt) if student.lms else None
         )
         step = EStep(self.settings, teachers, floor, plausibility, committee is not None)
 
@@ -93,7 +110,7 @@ class TeacherLabels:
                 part = Dataset(self.pool.path, self.pool.profile, [case.utterance for case in some])
                 lists = lists_of(student, part, student.card.search, skipping=False)[0]
                 some = [replace(case, lists=(*case.lists, lists[case.utterance.id])) for case in some]
-            return join(some)
+            return join(some, on_pool)
 
         labels = filter_pool(
             self.on_pool, self.routed, this.earlier, this.folder, this.key, fitted.judge, step, heard, shard

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import torch
 
@@ -22,28 +23,30 @@ from prova.models.network import Network
 from prova.models.settings import ModelSettings
 from prova.models.tone import ToneStatistics, f0_of, tonal_features
 from prova.recognition.model import Model, save_models
-from prova.recognition.tune import require_unheard, tuned
+from prova.recognition.tune import require_unheard, scorable, tuned
 from prova.search.hypotheses import SearchSettings
 from prova.text.profile import Profile
 from prova.text.units import Units
+from prova.text.wildcards import without
 from prova.training.curriculum import training_examples
 from prova.training.examples import Example, gold_examples, notes
+from prova.training.folds import folds_of
 from prova.training.latents import found_in
 from prova.training.loop import train_network
-from prova.training.settings import TrainSettings
+from prova.training.settings import LossSettings, TrainSettings
 
 
 @dataclass(frozen=True)
 class Language:
     data: Dataset
-    dev: Dataset
+    dev: Dataset | None
     lms: Sequence[LanguageModel]
 
 
 def new_network(settings: ModelSettings, sets: Sequence[Dataset], seed: int) -> Network:
     """A network for the languages of `sets`, with one vocabulary."""
     torch.manual_seed(seed)
-    units = Units.from_texts(text for data in sets for text in data.texts)
+    units = Units.from_texts(without(e.texts[0], e.wildcards) for data in sets for e in gold_examples(data))
     network = Network(settings, units, sets[0].profile.codes if len(sets) == 1 else ())
     for data in sets if network.hears_pitch else ():
         features = [tonal_features(f0_of(utterance.clip)) for utterance in data.utterances if utterance.text]
@@ -62,11 +65,11 @@ def fit(
     checkpoint: Path,
     heard: frozenset[str] = frozenset(),
 ) -> Model:
-    """`heard` is what the network has been trained on before."""
+    """Train a network, and return it as a model that is not yet tuned. `heard` is what it was trained on before."""
     heard |= {example.clip.fingerprint() for example in examples}
     for dev in devs:
         require_unheard([u.id for u in dev.utterances if u.clip.fingerprint() in heard], checkpoint.parent, dev)
-    held_out = [example for dev in devs for example in gold_examples(dev)]
+    held_out = [example for dev in devs for example in gold_examples(scorable(dev))]
     progress = train_network(network, examples, held_out, settings, checkpoint)
     origin = {"train": settings.model_dump(), "best_epoch": progress.best_epoch, "epochs": progress.history}
     return Model.of(network, profile, heard, **origin, steps=len(progress.losses))
@@ -83,7 +86,10 @@ def train(
     calibration: CalibrationSettings,
     start: Model | None = None,
 ) -> None:
-    """A `start` brings its own architecture and weights, and unless there are `lms` its decoding too."""
+    """Train a model, tune it on `devs` or with none by cross-validation, and save it.
+
+    A `start` brings its own architecture and weights, and unless there are `lms` its decoding too.
+    """
     languages = _languages([permitted(data, settings.restricted) for data in sets], devs, lms)
     if start and len(languages) > 1:
         raise InputError(f"{start.name} can be trained further on one language at a time; leave out the others")
@@ -96,7 +102,7 @@ def train(
         example for language in languages for example in training_examples(language.data, settings, model.latents)
     ]
     credits = data_credits(u for language in languages for u in language.data.utterances if u.text)
-    inputs = [(one.data.fingerprint, one.dev.fingerprint, [lm.file for lm in one.lms]) for one in languages]
+    inputs = [(one.data.fingerprint, one.dev and one.dev.fingerprint, [lm.file for lm in one.lms]) for one in languages]
     credits += start.credits if start else []
     origin = start.fingerprint if start else find_checkpoint(model.backbone, model.revision).revision
     step = Step(
@@ -117,34 +123,81 @@ def train(
         return
     for language in languages:
         _check(language)
-    network = start.network() if start else new_network(model, [language.data for language in languages], settings.seed)
-    if model.latents and not start:
-        sizes = len(model.latents.dialects), len(model.latents.registers)
-        network.varieties = Varieties.estimate([e.texts[0] for e in examples], [e.labels for e in examples], *sizes)
-    devs = [language.dev for language in languages]
-    shared = fit(
-        network,
-        examples,
-        languages[0].data.profile,
-        devs,
-        settings,
-        out / "checkpoint.pt",
-        start.heard if start else frozenset(),
-    )
+    run = _Run(languages, model, settings, start, out)
+    folds = [] if devs else run.folds(examples)
+    trained = run.models(examples, "checkpoint")
     if not processes.is_first():
         return
-    models = []
-    for language in languages:
-        own = Model.of(network, language.data.profile, shared.heard, **shared.card.origin).crediting(credits)
-        own = own.noting(data=str(language.data.path), hours=language.data.hours)
-        if start and not language.lms:
-            models.append(
-                tuned(own.noting(start=start.name), language.dev, start.lms, start.card.search, calibration, 1)
+    with TemporaryDirectory() as scratch:
+        models = []
+        for number, (language, own) in enumerate(zip(languages, trained, strict=True)):
+            own = own.crediting(credits).noting(data=str(language.data.path), hours=language.data.hours)
+            own = replace(own, folds=tuple(fold[number].crediting(credits) for fold in folds))
+            held_out, folder = language.dev or language.data, Path(scratch) / str(number)
+            if start and not language.lms:
+                own = own.noting(start=start.name)
+                models.append(tuned(own, held_out, start.lms, start.card.search, calibration, 1, folder))
+            else:
+                models.append(tuned(own, held_out, language.lms, search, calibration, scratch=folder))
+        with step.outputs() as stage:
+            save_models(models, stage)
+    for checkpoint in run.temporary:
+        Step(out, checkpoint.name).clear()
+
+
+@dataclass
+class _Run:
+    """Trains models that differ only in their examples."""
+
+    languages: Sequence[Language]
+    model: ModelSettings
+    settings: TrainSettings
+    start: Model | None
+    out: Path
+
+    def __post_init__(self) -> None:
+        self.temporary: list[Path] = []  # the checkpoints of all but the final training
+
+    def folds(self, examples: Sequence[Example]) -> list[list[Model]]:
+        """For each fold, the model of each language that was trained without it."""
+        if self.start and (overlap := self.start.overlap(self.languages[0].data)):
+            raise InputError(
+                f"{self.start.name} was trained on {len(overlap)} of these utterances (first: {overlap[0]}), "
+                "so they cannot be cross-validated; name held-out speech with --dev"
             )
-        else:
-            models.append(tuned(own, language.dev, language.lms, search, calibration))
-    with step.outputs() as stage:
-        save_models(models, stage)
+        count, models = self.settings.folds, []
+        for number, parts in enumerate(zip(*(folds_of(one.data, count) for one in self.languages), strict=True), 1):
+            say(f"fold {number}/{count}: holding out {60 * sum(part.hours for part in parts):.1f} minutes")
+            held_out = {clip.fingerprint() for part in parts for clip in part.clips}
+            kept = [example for example in examples if example.clip.fingerprint() not in held_out]
+            models.append(self.models(kept, f"checkpoint-fold{number}"))
+            self.temporary.append(self.out / f"checkpoint-fold{number}.pt")
+        say("training on all the transcripts")
+        return models
+
+    def models(self, examples: Sequence[Example], checkpoint: str) -> list[Model]:
+        """Train one network, and return it as a model of each language."""
+        network = self.start.network() if self.start else self._new_network(examples, checkpoint)
+        profiles, devs = [one.data.profile for one in self.languages], [one.dev for one in self.languages if one.dev]
+        heard = self.start.heard if self.start else frozenset()
+        shared = fit(network, examples, profiles[0], devs, self.settings, self.out / f"{checkpoint}.pt", heard)
+        return [Model.of(network, profile, shared.heard, **shared.card.origin) for profile in profiles]
+
+    def _new_network(self, examples: Sequence[Example], checkpoint: str) -> Network:
+        sets, latents, settings = [language.data for language in self.languages], self.model.latents, self.settings
+        network = new_network(self.model, sets, settings.seed)
+        if latents:
+            sizes = len(latents.dialects), len(latents.registers)
+            network.varieties = Varieties.estimate([e.texts[0] for e in examples], [e.labels for e in examples], *sizes)
+        if len(network.upper) and not network.decoder and settings.head_epochs:
+            # The gradients of a random head would only damage the encoder.
+            say("training the head alone, before the encoder is adapted")
+            frozen = new_network(self.model.model_copy(update={"cut": None, "cache": True}), sets, settings.seed)
+            alone = {"epochs": settings.head_epochs, "steps": None, "loss": LossSettings(ctc=settings.loss.ctc)}
+            self.temporary.append(self.out / f"{checkpoint}-head.pt")
+            train_network(frozen, examples, [], settings.model_copy(update=alone), self.temporary[-1])
+            network.load_weights(network.weights() | frozen.weights())
+        return network
 
 
 def _languages(sets: Sequence[Dataset], devs: Sequence[Dataset], lms: Sequence[LanguageModel]) -> list[Language]:
@@ -155,15 +208,15 @@ def _languages(sets: Sequence[Dataset], devs: Sequence[Dataset], lms: Sequence[L
                 f"{data.path} holds no transcripts; train on transcribed speech, and give the rest to prova em"
             )
     devs = [dev.transcribed("dev") for dev in by_language(devs)]
-    if len(merged) == len(devs) == 1:
-        return [Language(merged[0], devs[0], lms)]
+    if len(merged) == 1 and len(devs) <= 1:
+        return [Language(merged[0], devs[0] if devs else None, lms)]
     languages = []
     for data in merged:
         dev = next((dev for dev in devs if dev.profile.is_language(data.profile.code)), None)
-        if dev is None:
+        if devs and dev is None:
             raise InputError(f"{data.path} is in '{data.profile.code}', but no --dev is; give one for each language")
         own = [lm for lm in lms if data.profile.is_language((lm.record.get("language") or {}).get("code", ""))]
-        languages.append(Language(data, replace(dev, profile=data.profile), own))
+        languages.append(Language(data, dev and replace(dev, profile=data.profile), own))
     if spare := [lm for lm in lms if not any(lm in language.lms for language in languages)]:
         raise InputError(f"{spare[0].file} is in none of the training languages; make it with prova lm --language")
     if len(devs) > len(languages):
@@ -173,11 +226,18 @@ def _languages(sets: Sequence[Dataset], devs: Sequence[Dataset], lms: Sequence[L
 
 def _check(language: Language) -> None:
     data, dev = language.data, language.dev
-    if any(data.profile.normalise(text) != text for text in dev.texts):
+    if dev and any(data.profile.normalise(text) != text for text in dev.texts):
         raise InputError(
             f"{dev.path} is spelled by other rules than {data.path}; prepare both with the same --language"
         )
     Fusion(language.lms)  # a bad LM should fail now, not after training
-    report_overlap(data, dev)
+    if dev:
+        report_overlap(data, dev)
     if untranscribed := data.texts.count(""):
         say(f"{data.path}: skipped {untranscribed} utterances that have no transcript")
+    if unspelled := [example for example in gold_examples(data) if example.wildcards]:
+        say(
+            f"{data.path}: {len(unspelled)} utterances have numbers or unclear words, which stand for any speech "
+            f"(first: '{unspelled[0].wildcards[0]}' in {unspelled[0].id}); "
+            "list digits that are spelling under the profile's `letters`"
+        )
