@@ -88,7 +88,7 @@ def _posteriors(path: str) -> tuple[list[str], dict[str, Any]]:
     return stored.pop("symbols").tolist(), stored
 
 
-def _vocabulary(arpa: str) -> list[str]:
+def vocabulary(arpa: str) -> list[str]:
     unigrams = Path(arpa).read_text(encoding="utf-8").partition("\\1-grams:\n")[2].partition("\n\n")[0]
     return [word for line in unigrams.splitlines() if not (word := line.split("\t")[1]).startswith("<")]
 
@@ -97,7 +97,7 @@ def pyctcdecode(posteriors: str, arpa: str, beam: str, weight: str, bonus: str) 
     from pyctcdecode import build_ctcdecoder
 
     symbols, frames = _posteriors(posteriors)
-    decoder = build_ctcdecoder(symbols, arpa, _vocabulary(arpa), alpha=float(weight), beta=float(bonus))
+    decoder = build_ctcdecoder(symbols, arpa, vocabulary(arpa), alpha=float(weight), beta=float(bonus))
     return ((key, decoder.decode(scores, int(beam))) for key, scores in frames.items())
 
 
@@ -109,7 +109,7 @@ def flashlight(posteriors: str, arpa: str, beam: str, weight: str, bonus: str) -
 
     symbols, frames = _posteriors(posteriors)
     with tempfile.NamedTemporaryFile("w", encoding="utf-8") as lexicon:
-        lexicon.writelines(f"{word} {' '.join(word)} |\n" for word in _vocabulary(arpa) if set(word) <= set(symbols))
+        lexicon.writelines(f"{word} {' '.join(word)} |\n" for word in vocabulary(arpa) if set(word) <= set(symbols))
         lexicon.flush()
         options = {"beam_size": int(beam), "beam_size_token": 10, "beam_threshold": 16, "word_score": float(bonus)}
         decoder = ctc_decoder(

@@ -86,11 +86,14 @@ def results(recipe: Recipe, out: Path, config: ConfigFile = None) -> None:
     """Write a finished recipe's results as Markdown."""
     from prova.config import load_config
     from prova.recipe.results import write_results
+    from prova.recipe.suite_results import is_suite, write_suite_results
     from prova.recipe.switch_results import write_switch_results
     from prova.recipe.tone_results import write_tone_results
 
     settings = load_config(config)
-    if settings.tone:
+    if is_suite(recipe):
+        write_suite_results(recipe, out, list(settings.teachers))
+    elif settings.tone:
         write_tone_results(recipe, out, settings.tone)
     elif settings.switching:
         write_switch_results(recipe, out, settings.switching)

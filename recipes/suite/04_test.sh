@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Score test.
+# shellcheck source=recipes/utils/stage.sh
+. "$(dirname "$0")/../utils/stage.sh"
+# shellcheck source=recipes/suite/systems.sh
+. "$(dirname "$0")/systems.sh"
+
+score test
