@@ -2,9 +2,9 @@
 
 import hashlib
 import wave
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -12,6 +12,7 @@ from pathlib import Path
 import av
 import numpy as np
 
+from prova.corpus.timeline import Placed, Timeline
 from prova.errors import InputError
 
 SAMPLE_RATE = 16_000
@@ -26,6 +27,8 @@ VIDEO_SUFFIXES = {
     *(".ogv", ".m2ts", ".ts", ".vob", ".flv", ".f4v", ".asf", ".mxf", ".dv", ".qt", ".rm"),
 }
 MOST_SKIPPED = 0.01  # the share of a pool's untranscribed audio that may be damaged
+MOST_DAMAGED = 0.5  # the share of a file's packets
+OPPOSITE_PHASE = -0.7  # a correlation between channels below which one is taken to be wired backwards
 SILENCE_PEAK = 3e-4  # -70 dBFS: ten steps of 16-bit audio
 QUIET_POWER = 1e-3  # -30 dBFS
 HOP = SAMPLE_RATE // 50
@@ -41,6 +44,7 @@ class AudioInfo:
     sample_rate: int
     samples: int
     channels: int
+    notice: str | None = field(default=None, compare=False)  # names any gap or damage, for the user
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,31 +58,31 @@ class Clip:
 
     def load(self) -> np.ndarray:
         """The samples, as float32 [duration * 16000]."""
-        count = round(self.duration * SAMPLE_RATE)
-        blocks: list[np.ndarray] = []
+        samples = self._read(seeks=True) if self.start > 2 * PRE_ROLL else None
+        samples = self._read(seeks=False) if samples is None else samples
+        if samples is None:
+            raise AudioError(f"{self.path} ends before {self.end:.2f} s; run prova prep again")
+        return _mixed(samples)
+
+    def _read(self, seeks: bool) -> np.ndarray | None:
+        """As [samples, channels], with silence in any gap. None if the file ends first, or a seek misses."""
+        count, place = round(self.duration * SAMPLE_RATE), 0
+        samples, reached = np.zeros((count, len(self.channels)), np.float32), None
         with _opened(self.path) as container:
-            stream = container.streams.audio[0]
-            tick = float(stream.time_base or 1 / stream.rate)
-            origin = (stream.start_time or 0) * tick
-            seeks = self.start > 2 * PRE_ROLL
-            if seeks:
-                container.seek(int((origin + self.start - PRE_ROLL) / tick), stream=stream)
-            frames = container.decode(stream)
-            first = next(frames, None)
-            if first is None:
-                raise AudioError(f"{self.path} has no audio at {self.start:.2f} s; run prova prep again")
-            position = (first.pts or 0) * tick - origin if seeks else 0.0
-            skip = max(0, round((self.start - position) * SAMPLE_RATE))
-            resampler = av.AudioResampler(format="flt", rate=SAMPLE_RATE)
-            missing = skip + count
-            for block in chain.from_iterable(map(resampler.resample, chain([first], frames, [None]))):
-                blocks.append(block.to_ndarray().reshape(block.samples, -1)[:, self.channels].mean(axis=1))
-                missing -= block.samples
-                if missing <= 0:
+            timeline = Timeline(container)
+            seeks = seeks and self.start - timeline.late > 2 * PRE_ROLL and timeline.can_seek(self.path)
+            for at, block in _resampled(timeline.frames(self.start - PRE_ROLL if seeks else None)):
+                if at is not None:
+                    place = -round((self.start - at) * SAMPLE_RATE)
+                    if seeks and reached is None and place > 0:
+                        return None
+                reached = place + block.samples
+                if reached > 0 and place < count:
+                    channels = block.to_ndarray().reshape(block.samples, -1)[max(0, -place) : count - place]
+                    samples[max(0, place) : reached] = channels.take(self.channels, axis=1, mode="clip")
+                if (place := reached) >= count:
                     break
-        if missing > 0.1 * SAMPLE_RATE:
-            raise AudioError(f"{self.path} ends before {self.start + self.duration:.2f} s; run prova prep again")
-        return np.concatenate([*blocks, np.zeros(max(0, missing), np.float32)])[skip : skip + count]
+        return None if reached is None or count - reached > 0.1 * SAMPLE_RATE else samples
 
     def pieces(self, longest: float) -> tuple["Clip", ...]:
         """Clips of at most `longest` seconds that cover this one, cut at the quietest 0.2 s on offer."""
@@ -104,16 +108,54 @@ class Clip:
         return f"{_digest(self.path)}-{first}-{count}-{'+'.join(map(str, self.channels))}"
 
 
+def _resampled(frames: Iterable[Placed]) -> Iterator[Placed]:
+    """The frames at 16 kHz. Each run has a resampler of its own."""
+    resampler, begins = None, None
+    for at, frame in chain(frames, [(0.0, None)]):
+        if at is not None:
+            for block in resampler.resample(None) if resampler else ():
+                yield begins, block
+                begins = None
+            resampler, begins = av.AudioResampler(format="flt", rate=SAMPLE_RATE), at
+        for block in resampler.resample(frame) if resampler and frame else ():
+            yield begins, block
+            begins = None
+
+
+def _mixed(samples: np.ndarray) -> np.ndarray:
+    """The mean of [samples, channels]. A channel that is another upside down is turned over, or they would cancel."""
+    if samples.shape[1] == 1:
+        return samples[:, 0]
+    if len(some := samples[::7]) > 1:
+        covariance = np.cov(some.T)
+        spread = np.sqrt(covariance.diagonal())
+        opposed = covariance[spread.argmax()] < OPPOSITE_PHASE * spread * spread.max()
+        samples[:, opposed != opposed[0]] *= -1
+    mean: np.ndarray = np.asfortranarray(samples).mean(axis=1)
+    return mean
+
+
 def probe(path: Path) -> AudioInfo:
-    """Decode the whole file: headers misstate lengths, and damage is best found before training."""
-    rate = channels = samples = 0
+    """Decode the whole file: headers misstate lengths, and damage is best found before training.
+
+    Where the rate or the channels change on the way, it gives the highest of each.
+    """
     with _opened(path) as container:
-        for frame in container.decode(audio=0):
-            rate, channels = frame.sample_rate, frame.layout.nb_channels
-            samples += frame.samples
-    if not samples:
+        timeline = Timeline(container)
+        forms = {(frame.sample_rate, frame.layout.nb_channels) for at, frame in timeline.frames() if at is not None}
+    if timeline.damaged > MOST_DAMAGED * timeline.packets:
+        raise AudioError(f"most of {path} is damaged, or in an unknown codec; replace the file or leave it out")
+    if not forms:
         raise AudioError(f"{path} holds no audio samples; replace the file or leave it out")
-    return AudioInfo(rate, samples, channels)
+    rate, channels = map(max, zip(*forms, strict=True))
+    faults = [
+        timeline.late and f"its sound starts {timeline.late:.2f} s after its picture",
+        timeline.gaps and f"its sound has {len(timeline.gaps)} gaps (first: at {timeline.gaps[0]:.2f} s)",
+        timeline.damaged and f"{timeline.damaged} of its {timeline.packets} packets are damaged",
+    ]
+    notes = [", and ".join(map(str, filter(None, faults))) + "; what is missing counts as silence"] * any(faults)
+    notes += [f"it cannot be read past {timeline.end:.2f} s; if it is longer, replace it"] * timeline.cut_short
+    return AudioInfo(rate, round(timeline.end * rate), channels, f"{path}: {'; '.join(notes)}" if notes else None)
 
 
 def write_wav(path: Path, clips: Sequence[Clip], gap: float = 0.0) -> list[tuple[float, float]]:
