@@ -1,6 +1,7 @@
 """Corrections through moves, replaced audio, other encodings and imports at the same time."""
 
 import json
+import re
 import threading
 
 import pytest
@@ -16,7 +17,7 @@ from prova.selftrain.router import HUMAN, OUTCOMES
 def queue(prova, tmp_path):
     """Makes a queue with a recording of its own for each text."""
 
-    def export(*texts, name="q"):
+    def export(*texts, name="q", kind="csv"):
         for number in range(len(texts)):
             write_audio(tmp_path / f"rec-{name}" / f"{name}{number}.wav", chirp(1 + number / 4) / (1 + len(name)))
         prova("prep", "folder", tmp_path / f"rec-{name}", tmp_path / f"pool-{name}")
@@ -25,7 +26,7 @@ def queue(prova, tmp_path):
         cuts = [u.annotated(None, route=one | {"teachers": []}) for u, one in zip(pool, evidence, strict=True)]
         for outcome in OUTCOMES:
             write_data(route / outcome, cuts if outcome == HUMAN else [], pool.profile)
-        prova("review", "export", route, tmp_path / name, "--format", "csv")
+        prova("review", "export", route, tmp_path / name, "--format", kind)
         return tmp_path / name / "review.csv"
 
     return export
@@ -131,6 +132,12 @@ def test_a_sheet_whose_letters_a_code_page_lost_is_refused(prova, queue, tmp_pat
 )
 def test_lost_letters_are_told_from_corrections(prefilled, typed, unicode, lost):
     assert lost_letters(prefilled, typed, unicode) == lost
+
+
+def test_an_annotation_without_times_is_not_dropped(prova, queue, tmp_path):
+    file = queue("first", "second", kind="elan").with_suffix(".eaf")
+    write(file, re.sub(r' TIME_VALUE="\d+"', "", file.read_text(encoding="utf-8"), count=2))
+    assert "has no times" in prova.refuses("review", "import", file, tmp_path / "out", "--all-checked")
 
 
 def test_a_column_that_was_cleared_is_not_taken_for_silence(prova, queue, tmp_path):

@@ -100,7 +100,7 @@ def test_a_sheet_saved_as_sorted_semicolon_csv_gives_the_same_corrections(prova,
     prova("review", "import", sheet.with_suffix(".csv"), tmp_path / "b")
     assert (tmp_path / "a" / "text").read_bytes() == (tmp_path / "b" / "text").read_bytes()
     edit(sheet, A2="clips/99999.wav")
-    assert "line 2: 'clips/99999.wav' is no clip" in prova.refuses("review", "import", sheet, tmp_path / "a")
+    assert "row 2: 'clips/99999.wav' is no clip" in prova.refuses("review", "import", sheet, tmp_path / "a")
 
 
 def test_elan_annotations_may_be_split_but_not_joined_across_clips(prova, queue, tmp_path):

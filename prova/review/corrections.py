@@ -172,9 +172,12 @@ def _from_sheet(file: Path, queued: Sequence[Utterance]) -> dict[int, Answer]:
 
 def _from_elan(file: Path, items: Sequence[dict[str, Any]]) -> dict[int, Answer]:
     """Annotations may be split or moved within a clip. Its text is all of theirs, in order."""
-    tiers = {tier.name.lower(): tier.annotations for tier in read_elan(file).tiers}
+    found = {tier.name.lower(): tier for tier in read_elan(file).tiers}
+    tiers = {name: tier.annotations for name, tier in found.items()}
     if TRANSCRIPT not in tiers or "start" not in items[0]:
         raise InputError(f"{file} has no tier '{TRANSCRIPT}' of this queue; restore its name, beside its own {RECORD}")
+    if unaligned := found[TRANSCRIPT].unaligned:
+        raise InputError(f"{file}: the annotation '{unaligned[0]}' has no times; align it within its clip")
 
     def clip_of(one: Annotation) -> int:
         inside = (n for n, item in enumerate(items) if item["start"] - GAP < one.start and one.end < item["end"] + GAP)
