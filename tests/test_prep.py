@@ -196,3 +196,11 @@ def test_a_file_named_in_nfd_is_still_found_after_prep(prova, tmp_path):
     prova("prep", "table", write(tmp_path / "t.csv", "path", "lal\u00e0na.wav"), tmp_path / "out")
     (utterance,) = Dataset.load(tmp_path / "out").utterances
     assert (utterance.id, len(utterance.clip.load())) == ("lal\u00e0na", 16_000)
+
+
+def test_the_yoruba_corpus_keeps_its_tones_and_has_other_text_follow_its_spelling(prova, tmp_path):
+    write_audio(tmp_path / "a.wav", chirp(1))
+    write(tmp_path / "utterances.tsv", "path\tsplit\tsentence", "a.wav\ttrain\tỌrọ ìyànjú")
+    prova("prep", "yoruba", tmp_path, tmp_path / "out")
+    data = Dataset.load(tmp_path / "out" / "train")
+    assert data.texts == ["ọrọ ìyànjú"] == [data.profile.normalise("Ọ̀rọ̀ ìyànjú")]

@@ -40,8 +40,8 @@ CORPORA = {
 SPELLING: dict[str, dict[str, Any]] = {
     "malagasy": {"apostrophe": "split"},
     "kinyarwanda": {"apostrophe": "drop"},
-    # It marks no tone on a dotted vowel, which is where NFC leaves the mark as a character of its own.
-    "yoruba": {"replace": {"\u0329": "\u0323", "\u0301": "", "\u0300": ""}},
+    # It marks no tone on a dotted vowel.
+    "yoruba": {"replace": {"\u0329": "\u0323"} | {vowel + tone: vowel for vowel in "ẹọ" for tone in "\u0301\u0300"}},
 }
 READ_NUMBERS = ("malagasy", "kinyarwanda", "yoruba")  # their prompts have digits, which were read out as words
 
