@@ -56,8 +56,8 @@ def test_elan_tiers_are_chosen_by_the_user_and_timed_from_the_medias_origin(prov
     prova("prep", "elan", eaf.parent, tmp_path / "out", "--text-tier", "TX@*")
     assert listed(tmp_path / "out") == [("amin'ny b co", 1.5, 2), ("ọ̀rọ̀", 2.5, 2), (None, 6, 1)]
     assert speakers(tmp_path / "out") == ["Ana", "Be", "Ana"]
-    prova("prep", "elan", eaf, tmp_path / "out", "--text-tier", "ft@Be")
-    assert listed(tmp_path / "out") == [("in english", 2.5, 2)]
+    prova("prep", "elan", eaf, tmp_path / "one", "--text-tier", "ft@Be")
+    assert listed(tmp_path / "one") == [("in english", 2.5, 2)]
 
 
 def test_a_broken_elan_file_or_a_missing_recording_is_named(prova, eaf, tmp_path):
@@ -260,7 +260,7 @@ def test_the_makers_layouts_of_kinyarwanda_and_yoruba_with_a_list_of_splits(prov
     )
     assert [Dataset.load(tmp_path / "a" / split).utterances[0].text for split in ("pool", "pool_truth", "dev")] == [
         None,
-        "ku k'u",
+        "ku ku",
         "k",
     ]
     assert not (tmp_path / "a" / "train").exists()

@@ -103,7 +103,8 @@ def test_a_stamp_covers_its_own_revision_and_the_precision_but_not_the_release(t
 def test_results_are_replaced_by_their_own_source_alone_wherever_it_moves(prova, tmp_path):
     home = tmp_path / "home"
     prova("prep", "table", table(home), home / "d")
-    assert "holds the results of" in prova.refuses("prep", "table", table(home, "other.csv"), home / "d")
+    other = ["prep", "table", table(home, "other.csv"), home / "d", "--language", "mg"]
+    assert "holds the results of" in prova.refuses(*other)
     prova("prep", "table", table(home, text="two"), home / "d")
     copy = shutil.copytree(home, tmp_path / "copy")
     prova("prep", "table", table(copy, text="three"), copy / "d")

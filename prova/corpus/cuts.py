@@ -21,6 +21,7 @@ from prova.jobs.progress import say, track
 from prova.jobs.steps import digest
 from prova.text.profile import Profile
 
+UNPACKED = "audio"  # the folder of a data directory for audio that came in no file of its own
 AT_ONCE = 256  # recordings that wait to be checked
 UNREMARKED = 3.0  # seconds of a short recording that may lie outside its annotations without a notice
 SHARED = 0.3  # seconds that a found segment may share with transcribed speech, which its margins can reach into
@@ -61,8 +62,8 @@ def make_cuts(
 
 def _kept_as(audio: str | Packed) -> Path:
     if isinstance(audio, str):
-        return Path("audio") / f"{digest(audio)}.wav"
-    return Path("audio") / digest(str(audio.container)) / f"{Path(audio.member).stem}{audio.suffix}"
+        return Path(UNPACKED) / f"{digest(audio)}.wav"
+    return Path(UNPACKED) / digest(str(audio.container)) / f"{Path(audio.member).stem}{audio.suffix}"
 
 
 def _recordings(
@@ -83,6 +84,8 @@ def _recordings(
         for item, result in zip(listed, track(probed, len(listed), "checking audio"), strict=True):
             if isinstance(result, Recorded):
                 found[item.audio] = result
+                if result.info.notice:
+                    say(result.info.notice)
             elif damaged is None or item.audio in needed or len(damaged) == room:
                 pool.shutdown(cancel_futures=True)
                 raise InputError(result + (f"; more than {MOST_SKIPPED:.0%} of the pool is damaged" if damaged else ""))

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -11,19 +11,22 @@ from pathlib import Path
 from typing import Any
 
 from prova.corpus.checks import describe, report_overlap
-from prova.corpus.cuts import make_cuts
+from prova.corpus.cuts import UNPACKED, make_cuts
 from prova.corpus.data import CUTS, UNKNOWN, Dataset, Manifest, Speech, Utterance, data_writer
 from prova.corpus.importers import Audio, Item
 from prova.corpus.importers.folder import read_folder
 from prova.corpus.importers.kaldi import read_kaldi
 from prova.corpus.importers.kinds import CORPORA, SPELLING, read_items
 from prova.corpus.importers.packed import Packed
+from prova.corpus.imports import merged, other_imports, write_imports
 from prova.corpus.licences import RESTRICTED, checked_tier
+from prova.corpus.media import Cut
 from prova.corpus.skipped import SKIPPED, listing_skipped
 from prova.corpus.speakers import spellings
 from prova.errors import InputError
 from prova.jobs.atomic import write_lines
 from prova.jobs.progress import say
+from prova.jobs.staging import locked
 from prova.jobs.steps import Step, modified
 from prova.text.profile import Profile, load_profile
 from prova.text.removed import removed_notice, removed_symbols
@@ -73,33 +76,48 @@ def prepare(
     )
     segmenting = options.segment or kind == "field"
     step = Step(out, "prep", listed, files, profile, str(out.absolute()), segmenting, skipped)
-    if step.up_to_date():
-        say(f"{out} is up to date")
-        return
-    writers, damaged = {}, dict[Audio, str]()
-    with step.outputs() as stage:
-        with ExitStack() as open_files:
-            for split, cut in make_cuts(items, profile, stage, out, segmenting, damaged):
-                if split not in writers:
-                    writer = data_writer(stage / split, profile, kind=kind, source=str(source))
-                    writers[split] = open_files.enter_context(writer)
-                writers[split](cut)
-        if not writers:
-            raise InputError(f"no speech was found in {source}; listen to the recordings, or leave out --segment")
-        if damaged or skipped:
-            write_lines(stage / SKIPPED, [*damaged.values(), *skipped])
-        if damaged:
-            say(f"skipped {len(damaged)} damaged recordings of the pool, which {out / SKIPPED} lists")
-        for table in [stage / split / name for split in writers for name in ("text", "utt2spk", TAGGED)]:
-            if table.is_file() and step.foreign(name := str(table.relative_to(stage)), table):
-                table.unlink()
-                say(f"{out / name} is not prova's, so it stays as it is; score against it with --language")
-    sets = {split: Manifest(out / split, profile) for split in sorted(writers)}
+    with locked(out):
+        others = other_imports(step.stamp, step.command.sources, profile) if step.command else []
+        if step.command:
+            sources = dict.fromkeys([*step.command.sources, *(one.source for one in others)])
+            step.command = replace(step.command, sources=list(sources))
+        if step.up_to_date():
+            say(f"{out} is up to date")
+            return
+        damaged: dict[Audio, str] = {}
+        with step.outputs(keep=UNPACKED if others else "") as stage:
+            cuts: Iterable[tuple[str, Cut]] = make_cuts(items, profile, stage, out, segmenting, damaged)
+            if others:
+                imported = merged(others, cuts, source.resolve(), out)
+                write_imports(stage, imported, step.stamp)
+                cuts = ((one.split, one.utterance.cut) for one in imported)
+            if not (splits := _write(cuts, stage, step, profile, kind=kind, source=str(source))):
+                raise InputError(f"no speech was found in {source}; listen to the recordings, or leave out --segment")
+            if damaged or skipped:
+                write_lines(stage / SKIPPED, [*damaged.values(), *skipped])
+            if damaged:
+                say(f"skipped {len(damaged)} damaged recordings of the pool, which {out / SKIPPED} lists")
+    sets = {split: Manifest(out / split, profile) for split in splits}
     for data in sets.values():
         say("\n".join(describe(data)))
     for seen, held_out in product(sets, repeat=2):
         if seen.startswith("train") and held_out.startswith(("dev", "val", "test", "eval")):
             report_overlap(sets[seen], Dataset.of(sets[held_out]))
+
+
+def _write(cuts: Iterable[tuple[str, Cut]], stage: Path, step: Step, profile: Profile, **origin: str) -> list[str]:
+    """Write a data directory for each split, and return their names."""
+    writers = {}
+    with ExitStack() as open_files:
+        for split, cut in cuts:
+            if split not in writers:
+                writers[split] = open_files.enter_context(data_writer(stage / split, profile, **origin))
+            writers[split](cut)
+    for table in [stage / split / name for split in writers for name in ("text", "utt2spk", TAGGED)]:
+        if table.is_file() and step.foreign(name := table.relative_to(stage).as_posix(), table):
+            table.unlink()
+            say(f"{step.out / name} is not prova's, so it stays as it is; score against it with --language")
+    return sorted(writers)
 
 
 def open_speech(path: Path, profile: Profile | None = None) -> Speech:

@@ -8,6 +8,7 @@ from prova.corpus.audio import probe
 from prova.corpus.data import CUTS
 from prova.corpus.groups import linked_groups
 from prova.corpus.importers.links import MEDIA_SUFFIXES, folded, is_video, preference, session_of
+from prova.corpus.imports import IMPORTS
 from prova.corpus.skipped import SKIPPED, report_skipped
 from prova.errors import InputError
 from prova.jobs.steps import file_digest
@@ -15,7 +16,7 @@ from prova.text.files import files_under
 from prova.text.tags import TAGGED
 
 SYSTEM_FILES = ("~$", "thumbs.db", "desktop.ini")  # the first is how a spreadsheet program's lock file starts
-OUTPUTS = (CUTS, "data.json", "text", "utt2spk", TAGGED, SKIPPED)
+OUTPUTS = (CUTS, "data.json", "text", "utt2spk", TAGGED, SKIPPED, IMPORTS)
 
 
 def users_files(folder: Path) -> list[Path]:
