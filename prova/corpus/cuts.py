@@ -138,7 +138,8 @@ def _fitted(item: Item, audio: Recorded) -> tuple[float, tuple[int, ...]]:
 def _segmented(items: Sequence[Item], audio: dict[Audio, Recorded]) -> Iterator[Item]:
     """Untranscribed items become their speech, less what other items cover. All get the detector's confidence."""
     unbounded = {item.audio for item in items if item.end is None and not item.start}
-    marked, listed, short, silent = defaultdict(list), [], [], []
+    marked: dict[tuple[Audio, str], list[Clip]] = defaultdict(list)
+    listed, short, silent = [], [], []
     for item in items:
         timed, recorded = _timed(item, audio[item.audio]), audio[item.audio]
         clip = Clip(recorded.staged, timed.start, (timed.end or 0) - timed.start, timed.channels or ())

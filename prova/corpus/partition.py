@@ -82,7 +82,7 @@ def _recording(utterance: Utterance) -> str:
 def _voices(utterances: Sequence[Utterance]) -> Voices:
     """An unnamed speaker is taken for the only one who is named in the recording, or else is known by the recording."""
     names = {u.id: speaker_key(u.speaker) if u.speaker != u.id else "" for u in utterances}
-    present = defaultdict(set)
+    present: dict[str, set[str]] = defaultdict(set)
     for u in utterances:
         present[_recording(u)].update(filter(None, [names[u.id]]))
     usual = {key: min(some) if len(some) == 1 else f"in:{key}" for key, some in present.items()}

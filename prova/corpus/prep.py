@@ -143,7 +143,7 @@ def is_data_directory(path: Path) -> bool:
 
 def _unify_speakers(items: Sequence[Item]) -> None:
     """Give each speaker the most frequent spelling of their name."""
-    usual = {}
+    usual: dict[str, str] = {}
     for ways in spellings(item.speaker or item.likely_speaker for item in items):
         usual |= dict.fromkeys(ways, ways[0])
         if len(ways) > 1:

@@ -38,7 +38,7 @@ def read_rows(path: Path, columns: Columns, required: Sequence[str]) -> Iterator
     others = {name: place for place, name in enumerate(header) if name and name not in columns}
     others = {name: place for name, place in others.items() if place not in places.values()}
     unread = [place for place in range(len(header)) if place not in (*places.values(), *others.values())]
-    filled = set()
+    filled: set[int] = set()
     for where, cells in body:
         if any(cells[len(header) :]):
             raise InputError(f"{where}: more cells than the header has; {remedy}")

@@ -72,7 +72,7 @@ def read_field(source: Path, tiers: Sequence[str]) -> list[Item]:
         links.append([*[file for file in some if file not in unnamed][:1], *unnamed])
     recordings = recordings_among(places.values(), [*links, *([file] for file in by_file)])
     linked = {file for link in links for file in link}
-    items, repeats = [], {}
+    items, repeats = [], dict[Path, Path]()
     for recording in recordings:
         own = _recording(recording, by_file, sidecars, root)
         used = {places.get(Path(str(item.audio))) for item in own}
