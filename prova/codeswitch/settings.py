@@ -3,9 +3,9 @@
 from typing import Literal
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator
+from pydantic import Field, JsonValue, field_validator
 
-from prova.settings import Settings
+from prova.settings import Settings, optional
 
 Source = Literal["nbest", "llm", "confusions"]
 
@@ -16,6 +16,14 @@ class LlmSettings(Settings):
     timeout: float = Field(default=60, gt=0)  # seconds
     retries: int = Field(default=4, ge=0, le=20)
     reply_tokens: int = Field(default=64, ge=1, le=32_768)
+    request: dict[str, JsonValue] = optional({})  # changes to the request's fields; null removes one
+
+    @field_validator("request")
+    @classmethod
+    def _one_whole_reply(cls, request: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if fixed := sorted(request.keys() & {"model", "messages", "stream"}):
+            raise ValueError(f"prova sets `{fixed[0]}` itself; remove it")
+        return request
 
     @field_validator("endpoint")
     @classmethod
