@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -30,19 +31,51 @@ class Checkpoint:
     def model_type(self) -> str:
         return str(self.config.get("model_type"))
 
-    def load(self, loader: Any, **options: Any) -> Any:
-        """`loader.from_pretrained`, pinned to this revision. It never runs code from the checkpoint."""
+    @property
+    def has_ctc_head(self) -> bool:
+        return any(name.endswith("ForCTC") for name in self.config.get("architectures") or ())
+
+    def load(self, loader: Any, target_lang: str | None = None, **options: Any) -> Any:
+        """`loader.from_pretrained`, pinned to this revision, with MMS's adapter for `target_lang`.
+
+        It never runs code from the checkpoint, and asks the hub only if the files are not in the cache.
+        """
         import transformers
 
         # Loading only the lower layers makes transformers list every weight it left out.
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        if not Path(self.name).is_absolute():
-            options["revision"] = self.revision
+
+        def read(source: str, **pin: str) -> Any:
+            loaded = loader.from_pretrained(source, trust_remote_code=False, **options, **pin)
+            if target_lang:  # as an option of from_pretrained, it would be fetched from the main branch
+                loaded.load_adapter(target_lang, force_load=True, **pin)
+            return loaded
+
         try:
-            return loader.from_pretrained(self.name, trust_remote_code=False, **options)
+            if Path(self.name).is_absolute():
+                return read(self.name)
+            # By its name, even a downloaded model makes the hub's client send requests; as a folder it does not.
+            folder = self._snapshot()
+            if folder and (loader is not transformers.AutoTokenizer or self._has_vocabulary(folder)):
+                with suppress(OSError):
+                    return read(str(folder))
+            return read(self.name, revision=self.revision)
         except Exception as error:  # each file format fails with an exception of its own
             raise InputError(f"cannot load {self.name} ({first_line(error)}); check the model's files") from None
+
+    def _snapshot(self) -> Path | None:
+        """The folder in Hugging Face's cache with the files of this revision that have been downloaded."""
+        from huggingface_hub import try_to_load_from_cache
+
+        config = try_to_load_from_cache(self.name, "config.json", revision=self.revision)
+        return Path(config).parent if isinstance(config, str) else None
+
+    def _has_vocabulary(self, folder: Path) -> bool:
+        """Whether a tokenizer's files are there. Without them transformers makes an empty one, and no error."""
+        listed = ["vocab.json"] if self.has_ctc_head else ["vocab.json", "merges.txt", "added_tokens.json"]
+        choices = (["tokenizer.json"], ["tokenizer.model"], listed)
+        return any(all((folder / name).is_file() for name in names) for names in choices)
 
 
 @cache

@@ -15,17 +15,21 @@ from prova.text.profile import UNDETERMINED, Profile
 from prova.text.units import BLANK, Units
 
 
+def require_ctc_head(checkpoint: Checkpoint) -> None:
+    if not checkpoint.has_ctc_head:
+        raise InputError(
+            f"{checkpoint.name} has no trained CTC head and is not Whisper, so it cannot transcribe; "
+            "train on it first with prova train"
+        )
+
+
 class PretrainedCtc:
     """The checkpoint's vocabulary is folded by the profile: cases merge, and punctuation ends a word."""
 
     def __init__(self, checkpoint: Checkpoint, profile: Profile, language: Sequence[str]):
         from transformers import AutoFeatureExtractor, AutoModelForCTC, AutoTokenizer
 
-        if not any(name.endswith("ForCTC") for name in checkpoint.config.get("architectures") or ()):
-            raise InputError(
-                f"{checkpoint.name} has no trained CTC head and is not Whisper, so it cannot transcribe; "
-                "train on it first with prova train"
-            )
+        require_ctc_head(checkpoint)
         self.extractor, tokenizer = checkpoint.load(AutoFeatureExtractor), checkpoint.load(AutoTokenizer)
         options = {}
         vocabularies = getattr(tokenizer, "vocab", {})
