@@ -15,6 +15,7 @@ from functools import partial
 from pathlib import Path
 
 from prova.errors import InputError
+from prova.jobs.outputs import require_own_log
 from prova.jobs.progress import watch
 
 USAGE = "prova launch [options] [JOB=1:N] LOG COMMAND..."
@@ -93,8 +94,14 @@ class Launch:
             rest,
         )
 
+    def check_logs(self) -> None:
+        """Refuse, before any job starts, if a log would replace a file that is not one."""
+        for job in self.jobs:
+            require_own_log(job.log)
+
     def run(self) -> list[Job]:
         """Run every job, sharing the cores out among those that run at once. Returns those that failed."""
+        self.check_logs()
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         devices = _gpus(self.options["gpu"]) if self.options.get("gpu") else []
         most = self.options.get("max-jobs-run") or len(devices) or cores

@@ -91,6 +91,7 @@ def run_on_slurm(launch: Launch) -> list[Job]:
     """Wait for every job, submitting again those that were interrupted. Returns those that failed."""
     if not shutil.which("sbatch"):
         raise InputError("sbatch is not on the PATH; run this on a cluster's login node, or leave out --slurm")
+    launch.check_logs()
     jobs, tries, failed = dict(zip(launch.numbers, launch.jobs, strict=True)), Counter[int](), []
     for job in jobs.values():
         job.log.unlink(missing_ok=True)
