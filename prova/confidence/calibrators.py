@@ -5,6 +5,7 @@ confidence, heavily on the other features and on the isotonic curve's bends. The
 the raw confidence as a logit, and is all that the first two methods read.
 """
 
+import re
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, Literal
@@ -12,6 +13,7 @@ from typing import Any, Literal
 import numpy as np
 
 from prova.errors import InputError
+from prova.jobs.libraries import require_libraries
 from prova.settings import Settings
 
 Method = Literal["temperature", "isotonic", "lightgbm"]
@@ -99,18 +101,22 @@ def boost(
     features: np.ndarray, labels: np.ndarray, options: dict[str, Any], rounds: int, start: np.ndarray | None = None
 ) -> str:
     """Trees in LightGBM's text format, which holds no code."""
+    require_libraries("lightgbm")
     import lightgbm
 
-    data = lightgbm.Dataset(features, labels, init_score=start)
+    # One thread in every call: on macOS, LightGBM's and torch's copies of OpenMP crash when both start threads.
+    data = lightgbm.Dataset(features, labels, init_score=start, params=BOOSTING | options)
     return str(lightgbm.train(BOOSTING | options, data, rounds).model_to_string())
 
 
 @lru_cache(maxsize=16)
 def booster(trees: str) -> Any:
+    require_libraries("lightgbm")
     import lightgbm
 
     try:
-        return lightgbm.Booster(model_str=trees)
+        # Loading takes no thread limit, but without the trees' sizes it reads them one after another.
+        return lightgbm.Booster(model_str=re.sub(r"(?m)^tree_sizes=.*\n", "", trees))
     except lightgbm.basic.LightGBMError:
         raise InputError("a calibrator's trees are damaged; fit it again with prova tune or prova calibrate") from None
 

@@ -8,13 +8,18 @@ from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any, get_args
 
-import kenlm
-
 from prova.errors import InputError, first_line
 from prova.jobs.atomic import write_json
+from prova.jobs.libraries import require_libraries
 from prova.jobs.steps import file_digest
 from prova.lm.tokens import END, Tokeniser, Unit
 from prova.settings import FORMAT, read_record
+
+try:
+    import kenlm
+except ImportError:
+    require_libraries("kenlm")
+    raise
 
 LN10 = math.log(10)
 _LOADED: dict[str, kenlm.Model] = {}
