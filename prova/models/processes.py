@@ -41,6 +41,15 @@ def wait_for_all() -> None:
         dist.barrier()
 
 
+def finish() -> None:
+    """End a command that succeeded by waiting for the other processes.
+
+    torchrun gives the other nodes only five minutes after one has ended, and the first process may tune for longer.
+    """
+    if dist.is_available() and dist.is_initialized():
+        dist.barrier()
+
+
 def add_up(parameters: Sequence[Tensor], loss: float) -> float:
     """Sum the gradients and the loss over the processes. A gradient that none of them has stays absent."""
     if not _joined():
