@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, PositiveInt, StringConstraints
+from pydantic import Field, PositiveInt, StringConstraints, model_validator
 
 from prova.codeswitch.settings import NearMissSettings
 from prova.codeswitch.systems import SYSTEMS, System
@@ -30,6 +30,18 @@ class Teacher(Settings):
     model: dict[str, Any] = Field(default_factory=dict)
     train: dict[str, Any] = Field(default_factory=dict)
     search: dict[str, Any] = Field(default_factory=dict)
+
+
+class RecipeTeacher(Teacher):
+    """A teacher, whose layers may be given in a way that suits any backbone."""
+
+    depths: tuple[Annotated[float, Field(gt=0, le=1)], ...] = ()  # `model.layers`, as shares of the backbone's depth
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if self.depths and (self.checkpoint or "layers" in self.model):
+            raise ValueError("`depths` stands in place of `model.layers`, for a teacher that is trained; remove one")
+        return self
 
 
 class AblationSettings(Settings):
@@ -128,7 +140,7 @@ class Config(Settings):
     model: ModelSettings = ModelSettings()
     train: TrainSettings = TrainSettings()
     search: SearchSettings = SearchSettings()
-    teachers: dict[Name, Teacher] = Field(default_factory=dict)  # besides the seed, which always teaches
+    teachers: dict[Name, RecipeTeacher] = Field(default_factory=dict)  # besides the seed, which always teaches
     calibrate: CalibrationSettings = CalibrationSettings()
     route: RouteSettings = RouteSettings()
     em: EmSettings = EmSettings()
@@ -139,8 +151,8 @@ class Config(Settings):
     near_miss: NearMissSettings = NearMissSettings()
     switching: SwitchRecipe | None = None
 
-    def teacher(self, name: str | None) -> Teacher:
-        return self.teachers.get(name or "seed", Teacher())
+    def teacher(self, name: str | None) -> RecipeTeacher:
+        return self.teachers.get(name or "seed", RecipeTeacher())
 
 
 def load_config(path: Path | None, changes: Sequence[str] = (), teacher: str | None = None) -> Config:
@@ -160,6 +172,30 @@ def load_config(path: Path | None, changes: Sequence[str] = (), teacher: str | N
     source = path or "--set"
     if "seed" in config.teachers:
         raise InputError(f"{source}: the seed always teaches; give the teacher called 'seed' another name")
+    variants = {
+        name: Config.parse(
+            _merged(values, own), f"{source}, {'teacher' if name in config.teachers else 'system'} {name}"
+        )
+        for name, own in _changes(config).items()
+    }
+    if teacher not in (None, "seed", *variants):
+        raise InputError(
+            f"{source} has no teacher or system '{teacher}'; choose from: {', '.join(['seed', *variants])}"
+        )
+    chosen = variants.get(teacher or "seed", config)
+    if depths := config.teacher(teacher).depths:
+        own = _merged(_changes(config)[str(teacher)], {"model": {"layers": _layers_at(depths, chosen.model)}})
+        return Config.parse(_merged(values, own), f"{source}, teacher {teacher}")
+    return chosen
+
+
+def variant_names(config: Config) -> list[str]:
+    """The teachers and systems that `load_config` can choose, besides the seed."""
+    return list(_changes(config))
+
+
+def _changes(config: Config) -> dict[str, dict[str, Any]]:
+    """What each teacher and system changes in the file's sections."""
     changed = {name: own.model_dump(include=SECTIONS) for name, own in config.teachers.items()}
     if config.tone:
         for name, (backbone, strategy) in config.tone.systems.items():
@@ -171,17 +207,16 @@ def load_config(path: Path | None, changes: Sequence[str] = (), teacher: str | N
             "latents": _merged({"model": {"latents": {}}}, own),
             "no_latents": _merged(own, {"model": {"latents": None}}),
         }
-    variants = {
-        name: Config.parse(
-            _merged(values, own), f"{source}, {'teacher' if name in config.teachers else 'system'} {name}"
-        )
-        for name, own in changed.items()
-    }
-    if teacher not in (None, "seed", *variants):
-        raise InputError(
-            f"{source} has no teacher or system '{teacher}'; choose from: {', '.join(['seed', *variants])}"
-        )
-    return variants.get(teacher or "seed", config)
+    return changed
+
+
+def _layers_at(depths: Sequence[float], model: ModelSettings) -> list[int]:
+    from prova.models.backbones import family_of  # which imports torch
+    from prova.models.checkpoint import find_checkpoint
+
+    checkpoint = find_checkpoint(model.backbone, model.revision)
+    total = checkpoint.config[family_of(checkpoint).depth_key]
+    return sorted({max(1, round(share * total)) for share in depths})
 
 
 def _merged(base: Any, change: Any) -> Any:

@@ -60,7 +60,13 @@ OVER_THEIR_OWN = [  # the input is what the same step wrote, so no file in it is
     "split split/train split",
     "lm lm/lm.arpa lm",
 ]
-WITHOUT_OUTPUT = {"features", "recipe list", "recipe jobs", "recipe best"}  # the first fills only prova's cache
+WITHOUT_OUTPUT = {
+    "features",
+    "recipe check",
+    "recipe list",
+    "recipe jobs",
+    "recipe best",
+}  # the first fills only prova's cache
 
 
 def commands():

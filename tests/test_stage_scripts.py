@@ -1,5 +1,6 @@
 """The recipes' shell, run against a stand-in for prova that records its calls."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -127,6 +128,32 @@ def test_other_languages_text_stays_out(tmp_path):
     linked, notices = link_texts(tmp_path, ["a.txt", "bible/b.txt", "fra/c.txt"], "mlg")
     assert linked == ["a.txt", "bible/b.txt"] and "fra/c.txt is left out" in notices
     assert link_texts(tmp_path, ["mlg/old/d.txt"], "mlg") == (["mlg/old/d.txt"], "")
+
+
+def test_cs_fleurs_downloads_only_its_pair(tmp_path):
+    recipe = Recipe(tmp_path, "csfleurs", [])
+    write(tmp_path / "bin" / "hf", "#!/bin/bash", 'echo "hf ${*:7}" >>calls').chmod(0o755)
+    for part in ("xtts/train", "read/test"):
+        rows = [
+            {"file_name": f"audio/{code}/{n}.wav", "language": f"{code}-eng"} for code in ("cmn", "deu") for n in "12"
+        ]
+        (tmp_path / "downloads" / "cs-fleurs" / part).mkdir(parents=True)
+        write(tmp_path / "downloads" / "cs-fleurs" / part / "metadata.jsonl", *map(json.dumps, rows))
+    shutil.copytree(ROOT / "egs" / "csfleurs" / "local", tmp_path / "local")
+    recipe.run("--stage", 0, "--stop-stage", 0)
+    assert recipe.calls("hf ") == [
+        "hf --include=xtts/train/metadata.jsonl --include=read/test/metadata.jsonl",
+        "hf --include=xtts/train/audio/cmn/*",
+        "hf --include=read/test/audio/cmn/*",
+    ]
+
+
+def test_no_stage_starts_if_the_config_is_refused(tmp_path):
+    recipe = Recipe(tmp_path, "fieldwork", ["train", "dev", "pool"])
+    write(tmp_path / "bin" / "prova", FAKE.replace('"recipe best") echo ce', '"recipe check") echo refused; exit 1'))
+    with pytest.raises(AssertionError, match=r"^refused\n"):
+        recipe.run()
+    assert not (tmp_path / "calls").exists()
 
 
 def check_shell(*scripts):

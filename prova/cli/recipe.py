@@ -21,6 +21,14 @@ def copy(
     typer.echo(f"run it with {out / 'run.sh'}")
 
 
+@app.command()
+def check(config: Path) -> None:
+    """Check a config against the checkpoints that it names, and that the libraries load."""
+    from prova.recipe.check import check_config
+
+    check_config(config)
+
+
 @app.command("list")
 def list_(
     what: Annotated[str, typer.Argument(help="Such as lms, teachers or systems.")],

@@ -13,7 +13,11 @@ enter_recipe() {
   cd "$(dirname "$0")" || exit
   if [[ -n ${_setup:-} ]]; then "$_setup"; fi  # only a checkout's path.sh names one
   ((nj >= 1)) || die "--nj must be 1 or more"
-  prova recipe list lms "$conf" >/dev/null || exit
+  if ((stop_stage > 0)); then
+    prova recipe check "$conf"
+  else # preparing data needs no checkpoint
+    prova recipe list lms "$conf" >/dev/null
+  fi
 }
 
 # run_stage N NAME COMMAND...: run the command if stage N is in the chosen range.

@@ -8,5 +8,6 @@ teachers:
     model: {backbone: openai/whisper-small, head: {blocks: 1}}
     train: {channel_mask: 0.6, time_mask: 0.3}
   lower:
-    model: {layers: [10, 12], head: {blocks: 1}}
+    depths: [0.4, 0.5]
+    model: {head: {blocks: 1}}
     train: {channel_mask: 0.6, time_mask: 0.3, seed: 1}

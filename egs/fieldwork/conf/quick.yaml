@@ -8,7 +8,8 @@ search:
 
 teachers:
   lower:
-    model: {layers: [10, 12], head: {blocks: 1}}
+    depths: [0.4, 0.5]
+    model: {head: {blocks: 1}}
     train: {channel_mask: 0.6, time_mask: 0.3, seed: 1}
 
 em:

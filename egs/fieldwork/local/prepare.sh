@@ -12,10 +12,10 @@ if [[ -z $corpus ]]; then
   echo "no recordings are named; make a recipe with prova new, or pass --corpus" >&2
   exit 1
 fi
+if [[ -n $text ]]; then bash "$PROVA_RECIPES/utils/link_texts.sh" "$text"; fi
 prova prep field "$corpus" data/all --language conf/language.yaml ${prep_options[@]+"${prep_options[@]}"}
 prova split data/all data
 if [[ ! -f data/pool/cuts.jsonl.gz ]]; then
   echo "$corpus has no untranscribed speech to learn from; add recordings, or run prova train on data/train" >&2
   exit 1
 fi
-if [[ -n $text ]]; then bash "$PROVA_RECIPES/utils/link_texts.sh" "$text"; fi

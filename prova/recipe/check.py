@@ -1,0 +1,66 @@
+"""Checking a recipe's config against its checkpoints and this machine, before any stage starts."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from prova.config import Config, load_config, variant_names
+from prova.errors import InputError
+from prova.jobs.libraries import require_libraries
+from prova.lm.family import load_family
+from prova.models.checkpoint import find_checkpoint
+from prova.models.network import frozen_layers
+from prova.models.pretrained import require_ctc_head
+from prova.models.whisper import WhisperTokens
+from prova.recipe.ablations import ablation_runs
+from prova.recognition.model import LANGUAGES
+from prova.text.profile import load_profile
+
+
+def check_config(path: Path) -> None:
+    """Refuse a config on which a later stage would fail. It downloads the checkpoints' settings, but no weights."""
+    config = load_config(path)
+    require_libraries()
+    for run in ablation_runs(config):
+        load_config(path, run.changes)
+    for name in [*(() if config.tone else ["seed"]), *variant_names(config)]:
+        with _naming(path, f"{'teacher' if name in config.teachers else 'system'} {name}"):
+            if checkpoint := config.teacher(name).checkpoint:
+                _check_stock(checkpoint)
+            else:
+                _check_trained(load_config(path, teacher=name))
+    if config.tone:
+        with _naming(path, "tone.zero_shot"):
+            for checkpoint in config.tone.zero_shot:
+                _check_stock(checkpoint)
+    if config.prior:
+        with _naming(path, "prior.family"):
+            load_family(config.prior.family)
+    if config.switching:
+        with _naming(path, "near_miss.embedded"):
+            load_profile(config.near_miss.embedded)
+        if config.switching.second:
+            with _naming(path, "switching.second"):
+                _check_stock(config.switching.second)
+
+
+@contextmanager
+def _naming(path: Path, part: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}, {part}: {error}") from None
+
+
+def _check_stock(name: str) -> None:
+    if any((Path(name) / file).is_file() for file in ("model.json", LANGUAGES)):
+        return
+    if (checkpoint := find_checkpoint(name)).model_type != "whisper":
+        require_ctc_head(checkpoint)
+
+
+def _check_trained(config: Config) -> None:
+    model = config.model
+    checkpoint = frozen_layers(model).checkpoint
+    if model.objective == "attention" and model.language and not WhisperTokens(checkpoint).language([model.language]):
+        raise InputError(f"{checkpoint.name} has no language '{model.language}'; set `model.language` to one it has")
