@@ -37,7 +37,7 @@ Row = tuple[str, dict[str, Any], Path | Packed, str]  # where, the cells, the au
 
 def read_hub(source: Path) -> list[Item]:
     root, found_files = (source, users_files(source)) if source.is_dir() else (source.parent, [source])
-    listings = [file for file in with_suffix(found_files, {".csv", ".jsonl"}) if file.stem == "metadata"]
+    listings = [file for file in with_suffix(found_files, {".csv", ".jsonl"}) if file.stem.lower() == "metadata"]
     files = (with_suffix(found_files, {".parquet"}) or listings) if source.is_dir() else [source]
     report_skipped("listings beside Parquet files", sorted({*listings} - {*files}), "import their folders one by one")
     if not files:
@@ -46,7 +46,7 @@ def read_hub(source: Path) -> list[Item]:
     for file in files:
         named = SPLIT_WORD.findall(str(file.relative_to(root)).lower())
         split = SPLITS[named[-1]] if named else ""
-        for where, cells, audio, name in (_shard if file.suffix == ".parquet" else _listing)(file, root):
+        for where, cells, audio, name in (_shard if file.suffix.lower() == ".parquet" else _listing)(file, root):
             found = {column: next((cells[n] for n in names if n in cells), None) for column, names in COLUMNS.items()}
             known = {name for names in COLUMNS.values() for name in names}
             custom = {k: v for k, v in cells.items() if k not in known and isinstance(v, str | int | float) and v != ""}
@@ -98,7 +98,7 @@ def _name(shard: Path, root: Path, row: int) -> str:
 
 
 def _listing(path: Path, root: Path) -> Iterator[Row]:
-    for where, cells in _json_rows(path) if path.suffix == ".jsonl" else read_rows(path, COLUMNS, ["path"]):
+    for where, cells in _json_rows(path) if path.suffix.lower() == ".jsonl" else read_rows(path, COLUMNS, ["path"]):
         name = str(cells[_audio_column(list(cells), where)])
         yield where, cells, locate(name, path.parent), path_id(path.parent.relative_to(root) / (name or "unnamed"))
 
@@ -110,6 +110,14 @@ def _json_rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
                 yield f"{path}, line {number}", {key.lower(): value for key, value in json.loads(line).items()}
         except (ValueError, AttributeError):
             raise InputError(f"{path}, line {number}: not a JSON object; correct the line") from None
+
+
+def read_any_dataset(source: Path) -> list[Item]:
+    """As `read_hub`, with a notice if the transcripts may be under a name that is not known."""
+    items = read_hub(source)
+    if items and not any(item.text for item in items) and (notes := ", ".join(items[0].custom)):
+        say_once(f"{source} gives no transcripts, and only notes: {notes}; if one is the transcript, call it text")
+    return items
 
 
 def read_swivuriso(source: Path) -> list[Item]:

@@ -9,7 +9,7 @@ from prova.corpus.importers.annotations import read_annotated
 from prova.corpus.importers.crowd import read_common_voice, read_fleurs
 from prova.corpus.importers.field import read_field
 from prova.corpus.importers.folder import read_folder
-from prova.corpus.importers.hub import read_hub, read_swivuriso, read_waxal
+from prova.corpus.importers.hub import read_any_dataset, read_swivuriso, read_waxal
 from prova.corpus.importers.kaldi import read_kaldi
 from prova.corpus.importers.malagasy import read_malagasy
 from prova.corpus.importers.nchlt import read_nchlt
@@ -72,7 +72,7 @@ def _read(kind: str, source: Path, profile: Profile, splits: Path | None, tiers:
         "elan": lambda path: read_annotated(path, ".eaf", tiers),
         "textgrid": lambda path: read_annotated(path, ".textgrid", tiers),
         "field": lambda path: read_field(path, tiers),
-        "hf": read_hub,
+        "hf": read_any_dataset,
         "commonvoice": read_common_voice,
         "fleurs": read_fleurs,
         "waxal": lambda path: read_waxal(path, profile.codes),
