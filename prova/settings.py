@@ -2,6 +2,7 @@
 
 import difflib
 import json
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self, get_args
 
@@ -12,6 +13,7 @@ from prova.errors import InputError, first_line
 from prova.text.files import read_lines
 
 FORMAT = 1  # of every artefact that prova stores
+LONGEST_YAML, DEEPEST_YAML = 200_000, 40  # in characters, with every alias written out, and in levels
 
 
 class Settings(BaseModel):
@@ -58,7 +60,33 @@ def keys_of(kind: Any) -> list[str]:
     return [key for argument in get_args(kind) for key in keys_of(argument)]
 
 
-class _UniqueKeyLoader(yaml.SafeLoader):
+class _Loader(yaml.SafeLoader):
+    """Refuses a key that appears twice, and a document that its aliases or its nesting make too large."""
+
+    def __init__(self, text: str):
+        super().__init__(text)
+        self.depth = 0
+        self.extents: dict[yaml.Node, tuple[int, int]] = {}  # each node's size and depth with its aliases written out
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
+        mark, is_alias = self.peek_event().start_mark, self.check_event(yaml.AliasEvent)  # type: ignore[no-untyped-call]
+        self.depth += 1
+        node = super().compose_node(parent, index) if self.depth <= DEEPEST_YAML else None
+        self.depth -= 1
+        if node and not is_alias:
+            children = chain(*node.value) if isinstance(node, yaml.MappingNode) else node.value
+            parts = [(len(node.value), 0)] if isinstance(node, yaml.ScalarNode) else map(self.extents.get, children)
+            sizes, depths = zip((0, 0), *parts, strict=True)
+            self.extents[node] = 1 + sum(sizes), 1 + max(depths)
+        if node and node not in self.extents:
+            raise yaml.MarkedYAMLError(problem="an alias lies inside its own anchor", problem_mark=mark)
+        if not node or self.extents[node][1] > DEEPEST_YAML:
+            raise yaml.MarkedYAMLError(problem=f"it is nested more than {DEEPEST_YAML} deep", problem_mark=mark)
+        if self.extents[node][0] > LONGEST_YAML:
+            problem = f"its aliases expand to more than {LONGEST_YAML:,} characters"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
+        return node
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
         for key, _ in node.value:
@@ -69,17 +97,36 @@ class _UniqueKeyLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def parse_yaml(text: str, source: object) -> Any:
+class _TextLoader(_Loader):
+    """Takes `no`, `55` and `=` for the text that they are."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012 (PyYAML's own attribute)
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for first, resolvers in _Loader.yaml_implicit_resolvers.items()
+    }
+
+
+def parse_yaml(text: str, source: object, as_text: bool = False) -> Any:
+    """With `as_text`, every scalar but null is a string, for a record's own types to interpret."""
+    if len(text) > LONGEST_YAML:
+        raise InputError(f"{source} has more than {LONGEST_YAML:,} characters; check that it is the YAML file meant")
     try:
-        return yaml.load(text, _UniqueKeyLoader)
+        return yaml.load(text, _TextLoader if as_text else _Loader)
+    except (ValueError, OverflowError) as error:  # a date or number that cannot exist
+        raise InputError(f"{source}: {first_line(error)}; correct the value, or put it in quotes") from None
     except yaml.YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
         where = f"{source}, line {mark.line + 1}" if mark else source
         raise InputError(f"{where}: {problem or first_line(error)}; correct the YAML") from None
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
-    values = parse_yaml("\n".join(read_lines(path)), path) or {}
+def read_yaml(path: Path, as_text: bool = False) -> dict[str, Any]:
+    lines, length = [], 0
+    for line in read_lines(path):
+        lines.append(line)
+        if (length := length + len(line) + 1) > LONGEST_YAML + 1:
+            break
+    values = parse_yaml("\n".join(lines), path, as_text) or {}
     if not isinstance(values, dict):
         raise InputError(f"{path} should hold 'key: value' lines; correct the YAML")
     return values
