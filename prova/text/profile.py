@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import cache
 from pathlib import Path
-from typing import Any, Final, Literal
+from typing import Any, Literal
 
 import regex
 from pydantic import Field, model_validator
@@ -16,7 +16,8 @@ from prova.text.sounds import Sounds
 
 BUILT_IN = Path(__file__).parent / "profiles"
 UNDETERMINED = "und"
-VERSION: Final = 2
+VERSION = 2  # of the normalisation
+RECORDS = ("data.json", "model.json", "language.json")  # in which data, a model and a decode store their profile
 # What every stored profile lists. One that has these and no `version` was stored before there were versions.
 _ALWAYS_STORED = {"code", "aliases", "lowercase", "apostrophe", "hyphen", "marks", "letters", "ignore", "replace"}
 
@@ -38,7 +39,7 @@ class Profile(Settings):
     tones: dict[str, str] = optional({})  # the tone that each mark or tone letter writes; "" for an unmarked vowel
     vowels: str = optional("")  # the letters that bear a tone even when unmarked
     sounds: Sounds | None = optional(None)
-    version: Literal[1, 2] = Field(default=VERSION, exclude_if=lambda version: version == 1)  # of the normalisation
+    version: int = Field(default=VERSION, ge=1, le=VERSION, exclude_if=lambda version: version == 1)
 
     @model_validator(mode="before")
     @classmethod
@@ -64,9 +65,14 @@ class Profile(Settings):
         return code in self.codes
 
     def tones_of(self, text: str) -> list[str]:
-        """The tone of each vowel, and of each other letter that has a tone mark."""
-        found = []
+        """The tone of each vowel, of each other letter that has a tone mark, and of each run of tone letters."""
+        found: list[str] = []
+        in_run = False
         for letter, *marks in regex.findall(r"\X", unicodedata.normalize("NFD", text)):
+            follows, in_run = in_run, letter in self.tones
+            if in_run:
+                found.append(f"{found.pop()} {self.tones[letter]}" if follows else self.tones[letter])
+                continue
             mark = next((mark for mark in marks if mark in self.tones), "" if letter.lower() in self.vowels else None)
             found += [] if mark is None else [self.tones.get(mark, "")]
         return found
@@ -78,18 +84,19 @@ def _normaliser(version: int, *rules: Any) -> Normaliser:
 
 
 def _read_profile(path: Path) -> Profile:
-    return Profile.parse({"version": VERSION} | read_yaml(path), path)
+    return Profile.parse({"version": VERSION} | read_yaml(path, as_text=True), path)
 
 
 def load_profile(language: str | None) -> Profile:
-    """The profile for a language code, in a YAML file, or of a data directory."""
+    """The profile for a language code, in a YAML file, or of a directory of data, a model or a decode."""
     if not language:
         return Profile()
     path = Path(language)
     if path.suffix.lower() in (".yaml", ".yml"):
         return _read_profile(path)
-    if (path / "data.json").is_file():
-        return Profile.parse(read_record(path / "data.json", "prova prep")["language"], path / "data.json")
+    for file in (path / name for name in RECORDS):
+        if file.is_file():
+            return Profile.parse(read_record(file, "the command that wrote it").get("language"), file)
     if not re.fullmatch(r"[A-Za-z]{2,3}([-_]\w+)*", language):
         raise InputError(f"'{language}' is no language code, profile or data directory; give a code such as mg")
     if profile := _built_in(language.lower()):

@@ -23,17 +23,21 @@ def removed_symbols(texts: Iterable[str], profile: Profile) -> Counter[str]:
 
 
 def removed_notice(counts: Counter[str], source: object) -> str | None:
-    """One line that names the symbols, the unusual ones first, and how to keep them. None if there are none."""
+    """One line that names the symbols and says how to keep them. None if there are none."""
     if not counts:
         return None
-    symbols = sorted(counts, key=lambda symbol: (symbol in PUNCTUATION, -counts[symbol], symbol))
-    named = [f"{_shown(symbol)} ({counts[symbol]:,})" for symbol in symbols[:MOST_NAMED]]
-    named += [f"and {len(symbols) - MOST_NAMED} other kinds"] if len(symbols) > MOST_NAMED else []
     total = f"{counts.total():,} symbol{'s' * (counts.total() > 1)}"
     return (
-        f"{source}: normalisation removed {total}: {' '.join(named)}; if any is spelling, "
+        f"{source}: normalisation removed {total}: {named_symbols(counts)}; if any is spelling, "
         "list it under 'letters' in a profile, and pass that file as --language"
     )
+
+
+def named_symbols(counts: Counter[str]) -> str:
+    """Each symbol with its count, the unusual ones first."""
+    symbols = sorted(counts, key=lambda symbol: (symbol in PUNCTUATION, -counts[symbol], symbol))
+    named = [f"{_shown(symbol)} ({counts[symbol]:,})" for symbol in symbols[:MOST_NAMED]]
+    return " ".join(named + [f"and {len(symbols) - MOST_NAMED} other kinds"] * (len(symbols) > MOST_NAMED))
 
 
 def _shown(symbol: str) -> str:

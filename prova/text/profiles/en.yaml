@@ -2,6 +2,8 @@
 code: en
 aliases: [eng]
 hyphen: split
+replace:
+  "\u02bc": "'"  # the modifier letter is only another way to type an apostrophe
 sounds:
   phones:
     "[ts]ion": ʃ e n

@@ -1,6 +1,8 @@
 # French
 code: fr
 aliases: [fra]
+replace:
+  "\u02bc": "'"  # the modifier letter is only another way to type an apostrophe
 sounds:
   phones:
     "^[cdjlmnst]?es$|^les$": e

@@ -3,6 +3,7 @@ code: mg
 aliases: [mlg, plt]
 replace:
   " @ ": " amin'ny "
+  "\u02bc": "'"  # the modifier letter is only another way to type an apostrophe
 sounds:
   phones: {ao: o, ô: o, "[oò]": u, "[yỳ]": i, j: d z, "n\u0308|ñ|gn": ŋ, "n(?=[gk])": ŋ, h: ""}
   onsets: [b, d, f, g, h, j, k, l, m, "n", p, r, s, t, v, z, dr, tr, ts, mb, mp, nd, ndr, ng, nj, nk, nt, ntr, nts, gn]
