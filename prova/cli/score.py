@@ -6,6 +6,7 @@ import typer
 
 from prova.cli.options import DropMarks
 from prova.errors import InputError
+from prova.jobs.progress import say
 
 
 def score(
@@ -16,7 +17,10 @@ def score(
     mode: Annotated[
         Literal["strict", "all", "present"], typer.Option(help="A missing hypothesis is an error, empty, or skipped.")
     ] = "strict",
-    language: Annotated[str | None, typer.Option(help="First normalise both sides by this code or profile.")] = None,
+    language: Annotated[
+        str | None, typer.Option(help="Normalise both sides by this code or profile; by default, a decode's own.")
+    ] = None,
+    raw: Annotated[bool, typer.Option("--raw", help="Compare the words as written, even those of a decode.")] = False,
     utt2spk: Annotated[Path | None, typer.Option(help="Speakers; by default those of a data directory.")] = None,
     per_speaker: Annotated[bool, typer.Option("--per-speaker", help="Print each speaker's WER too.")] = False,
     bootstrap: Annotated[
@@ -36,12 +40,20 @@ def score(
 ) -> None:
     """Print the word and character error rates of HYP against REF."""
     from prova.scoring.details import write_details
-    from prova.scoring.score import score_files
+    from prova.scoring.score import decoded_language, normalisation_notices, score_files
     from prova.scoring.summary import summarise
 
     if out and len(hyps) > 1:
         raise InputError("--out holds one system's details; give one HYP")
-    scores = [(str(hyp), score_files(ref, hyp, mode, language, utt2spk, drop_marks)) for hyp in hyps]
+    if raw and language:
+        raise InputError("--raw leaves words as written and --language normalises them; give one of the two")
+
+    def rules(*decodes: Path) -> str | None:
+        return language or (None if raw else decoded_language(decodes))
+
+    scores = [(str(hyp), score_files(ref, hyp, mode, rules(*hyps), utt2spk, drop_marks)) for hyp in hyps]
+    for notice in normalisation_notices(ref, used, bool(language)) if (used := rules(*hyps)) else ():
+        say(notice)
     lines, record = summarise(scores, bootstrap, per_speaker)
     if by or also:
         from prova.corpus.data import Dataset
@@ -53,13 +65,14 @@ def score(
             raise InputError("a table of strata is of one system; give one HYP, and other sets as --also REF=HYP")
         sets = [
             (ref, scores[0][1]),
-            *((pair[0], score_files(*pair, mode, language, None, drop_marks)) for pair in pairs),
+            *((pair[0], score_files(*pair, mode, rules(pair[1]), None, drop_marks)) for pair in pairs),
         ]
         resample = bootstrap or "utterance"
         record["strata"] = [
             row for path, own in sets for row in strata_records(own, Dataset.load(path), by or (), resample)
         ]
         lines += ["", *list(table(*strata_rows(record["strata"])))[:-1]]
+        lines += [f"{path}: {caution}" for path, own in sets[1:] for caution in own.cautions()]
     if out:
         write_details(scores[0][1], out)
     typer.echo(json.dumps(record, ensure_ascii=False, indent=1) if as_json else "\n".join(lines))

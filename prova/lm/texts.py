@@ -10,13 +10,13 @@ from prova.corpus.data import CUTS, Dataset
 from prova.corpus.licences import permitted
 from prova.errors import InputError
 from prova.jobs.progress import say_once
+from prova.scoring.overlap import SHORTEST_SHARED
 from prova.text.files import files_under, read_lines, read_table, text_files
 from prova.text.profile import Profile
 from prova.text.removed import removed_notice, removed_symbols
 from prova.text.tags import TAG, TAGGED
 from prova.text.wildcards import UNINTELLIGIBLE, is_wildcard
 
-SHORTEST_EXCLUDED = 3  # in words: anything shorter is a common phrase, not a leak
 SHORTEST_QUOTED = 8  # a sentence of this many words is no coincidence inside a longer line
 _MAY_HOLD_WILDCARD = re.compile(rf"\d|{UNINTELLIGIBLE}")
 _LIKE_AN_ID = re.compile(r"[\d_]")
@@ -91,7 +91,7 @@ class HeldOut:
     """Sentences that an LM must not have seen. A line is `in` it if it is one of them, or quotes a long one."""
 
     def __init__(self, sentences: Iterable[str]):
-        self.sentences = {sentence for sentence in sentences if sentence.count(" ") + 1 >= SHORTEST_EXCLUDED}
+        self.sentences = {sentence for sentence in sentences if sentence.count(" ") + 1 >= SHORTEST_SHARED}
         self._long: dict[tuple[str, ...], list[str]] = {}
         for sentence in self.sentences:
             if len(words := sentence.split()) >= SHORTEST_QUOTED:

@@ -80,10 +80,16 @@ def _estimate(score: Score) -> dict[str, Any]:
 def _set(recipe: Path, name: str, decodes: Mapping[str, Path], asked: Sequence[str]) -> dict[str, Any]:
     data = Dataset.load(recipe / "data" / name)
     scores = {system: score_files(data.path, folder, "present") for system, folder in decodes.items()}
+    for system, score in scores.items():
+        if score.missing:
+            raise InputError(
+                f"{decodes[system] / 'text'} has no line for {score.missing} utterances of {data.path}; "
+                f"decode that set to its end with prova decode, or move {decodes[system]} away"
+            )
     first, main = next(iter(scores)), "final" if "final" in scores else next(iter(scores))
     rows = [
         _estimate(score)
-        | {"name": system, "cer": score.cer.rate}
+        | {"name": system, "cer": score.cer.rate, "cautions": score.cautions()}
         | {"test": None if system == first else compare(scores[first], score, comparisons=len(scores) - 1)}
         for system, score in scores.items()
     ]

@@ -1,10 +1,12 @@
 """Scoring one system's transcripts against the references."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
 from operator import ne
 from pathlib import Path
 from typing import Any, Literal
@@ -12,12 +14,15 @@ from typing import Any, Literal
 from prova.errors import InputError
 from prova.scoring.errors import ErrorCounts, Pair, align, count_edits, total_edits, word_errors
 from prova.scoring.interest import Interest, interest_errors
+from prova.scoring.overlap import Overlap, find_overlap
 from prova.text.files import read_table
 from prova.text.letters import without_marks
 from prova.text.tags import OPENING, TAG, TAGGED, UNSPACED, mixed_tokens, untagged
 
 nfc = partial(unicodedata.normalize, "NFC")
 Mode = Literal["strict", "all", "present"]
+DECODED_LANGUAGE = "language.json"  # beside a decode's text: the profile that its model writes by
+_MAY_HOLD_WILDCARD = re.compile(r"\d|xxx")
 
 
 class Words(Mapping[str, list[str]]):
@@ -44,12 +49,14 @@ class Score:
     missing: int = 0
     tones: ErrorCounts | None = None  # where the language's profile says how tone is written
     interest: Mapping[str, Interest] | None = None  # where the references have tags; of the utterances that PIER counts
+    overlap: Overlap = Overlap()  # noqa: RUF009 (it is frozen)
+    letters: str = ""  # the profile's, among which digits are spelling
 
     def of(self, keys: Sequence[str]) -> "Score":
         """The score of some of the utterances, without the tone error rate."""
         interest = None if self.interest is None else {key: self.interest[key] for key in keys if key in self.interest}
         said, heard = (Words({key: side.texts[key] for key in keys}) for side in (self.references, self.hypotheses))
-        return Score(said, heard, self.speakers, interest=interest)
+        return Score(said, heard, self.speakers, interest=interest, overlap=self.overlap, letters=self.letters)
 
     @cached_property
     def words(self) -> dict[str, ErrorCounts]:
@@ -109,6 +116,23 @@ class Score:
     def wrong_sentences(self) -> int:
         return sum(map(ne, self.references.texts.values(), self.hypotheses.texts.values()))
 
+    @cached_property
+    def unspelled(self) -> int:
+        """How many references hold a wildcard: `xxx` or a number."""
+        if not (texts := list(filter(_MAY_HOLD_WILDCARD.search, self.references.texts.values()))):
+            return 0
+        from prova.text.wildcards import is_wildcard
+
+        wildcards = {
+            word for word in set(chain.from_iterable(map(str.split, texts))) if is_wildcard(word, self.letters)
+        }
+        return sum(not wildcards.isdisjoint(text.split()) for text in texts) if wildcards else 0
+
+    def cautions(self) -> list[str]:
+        """What a reader of the rates should know."""
+        unspelled = f"{self.unspelled} references hold xxx or a number, which are scored as written."
+        return list(filter(None, [self.overlap.line(self.references.texts), unspelled * bool(self.unspelled)]))
+
     def lines(self) -> list[str]:
         wrong, total = self.wrong_sentences, len(self.references)
         return [
@@ -119,6 +143,7 @@ class Score:
             *(counts.line(name) for name, counts in self.rates.items()),
             *[f"PIER at radius 0 leaves out {self.excluded} sentences with no tagged word or no other."]
             * bool(self.pier),
+            *self.cautions(),
         ]
 
     def record(self) -> dict[str, Any]:
@@ -133,6 +158,8 @@ class Score:
             "sentences": len(self.references),
             "wrong_sentences": self.wrong_sentences,
             "missing": self.missing,
+            **({"with_wildcards": self.unspelled} if self.unspelled else {}),
+            **({"overlap": shared} if (shared := self.overlap.counts(self.references.texts)) else {}),
             "speakers": {speaker: plain(counts) for speaker, counts in self.by_speaker.items()},
         }
 
@@ -178,7 +205,26 @@ def score_files(
     if utt2spk and (unknown := [key for key in keys if not speakers.get(key)]):
         raise InputError(f"{utt2spk} gives no speaker for {len(unknown)} utterances (first: {unknown[0]}); add them")
     said, heard = ({key: table.get(key, "") for key in keys} for table in (references, hypotheses))
-    return replace(score_texts(said, heard, speakers, language, drop_marks, f"{ref}, id "), missing=len(missing))
+    score = score_texts(said, heard, speakers, language, drop_marks, f"{ref}, id ")
+    return replace(score, missing=len(missing), overlap=find_overlap(ref, hyp, said, speakers))
+
+
+def decoded_language(hyps: Sequence[Path]) -> str | None:
+    """The first of these that is a decode's folder, or its `text`, as a `language` that names the model's profile."""
+    folders = (hyp.parent if hyp.name == "text" and hyp.is_file() else hyp for hyp in hyps)
+    return next((str(folder) for folder in folders if (folder / DECODED_LANGUAGE).is_file()), None)
+
+
+def normalisation_notices(ref: Path, language: str, asked: bool) -> list[str]:
+    """What the profile does to the references: that it changes them, unless it was `asked` for, and what it removes."""
+    from prova.text.profile import load_profile
+    from prova.text.removed import removed_notice, removed_symbols
+
+    profile = load_profile(language)
+    texts = [TAG.sub(r"\1", text) for text in read_table(ref / "text" if ref.is_dir() else ref).values()]
+    changed = not asked and any(profile.normalise(text) != _spaced(text) for text in texts)
+    applied = f"{ref} is normalised as the model of {language} writes; pass --raw to compare the words as written"
+    return list(filter(None, [applied * changed, removed_notice(removed_symbols(texts, profile), ref)]))
 
 
 def score_texts(
@@ -209,7 +255,7 @@ def score_texts(
     words, guesses = (Words({key: _spaced(plain(text)) for key, text in side.items()}) for side in (said, heard))
     found = {key: interest_errors([(plain(w), flag) for w, flag in own], guesses[key]) for key, own in tagged.items()}
     interest = {key: errors for key, errors in found.items() if errors} if tagged else None
-    return Score(words, guesses, speakers, 0, tones, interest)
+    return Score(words, guesses, speakers, 0, tones, interest, letters=profile.letters if profile else "")
 
 
 def _spaced(text: str) -> str:
