@@ -31,7 +31,7 @@ class PretrainedCtc:
 
         require_ctc_head(checkpoint)
         self.extractor, tokenizer = checkpoint.load(AutoFeatureExtractor), checkpoint.load(AutoTokenizer)
-        options = {}
+        adapter = None
         vocabularies = getattr(tokenizer, "vocab", {})
         if checkpoint.config.get("adapter_attn_dim") and isinstance(next(iter(vocabularies.values())), dict):
             only = list(vocabularies) if len(vocabularies) == 1 else []  # as in a fine-tune for one language
@@ -43,8 +43,11 @@ class PretrainedCtc:
                     "pass --language with the ISO 639-3 code of one"
                 )
             tokenizer.set_target_lang(chosen)
-            options = {"target_lang": chosen, "ignore_mismatched_sizes": True}
-        self.model = checkpoint.load(AutoModelForCTC, dtype=hardware.dtype(), **options).to(hardware.device()).eval()
+            adapter = chosen
+        self.model = checkpoint.load(
+            AutoModelForCTC, adapter, dtype=hardware.dtype(), ignore_mismatched_sizes=bool(adapter)
+        )
+        self.model.to(hardware.device()).eval()
         if hardware.int8() and checkpoint.model_type == "wav2vec2":
             quicken(self.model)
 
