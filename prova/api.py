@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from prova.errors import InputError
+from prova.jobs.progress import say
 from prova.scoring.score import Score, score_texts
 
 if TYPE_CHECKING:
@@ -47,6 +48,8 @@ def _speech(audio: str | os.PathLike[str], start: float, end: float | None) -> S
     from prova.corpus.segmentation import speech_in
 
     info = probe(Path(audio))
+    if info.notice:
+        say(info.notice)
     length = info.samples / info.sample_rate
     end = length if end is None else min(end, length)
     if not 0 <= start < end:
