@@ -4,7 +4,7 @@ import sys
 
 import lhotse
 import pytest
-from support import chirp, write, write_audio
+from support import ROOT, chirp, write, write_audio
 
 from prova.corpus.data import Dataset
 from prova.text.files import read_table
@@ -198,9 +198,9 @@ def test_a_file_named_in_nfd_is_still_found_after_prep(prova, tmp_path):
     assert (utterance.id, len(utterance.clip.load())) == ("lal\u00e0na", 16_000)
 
 
-def test_the_yoruba_corpus_keeps_its_tones_and_has_other_text_follow_its_spelling(prova, tmp_path):
+def test_the_suites_yoruba_keeps_its_tones_and_has_other_text_follow_its_spelling(prova, tmp_path):
     write_audio(tmp_path / "a.wav", chirp(1))
     write(tmp_path / "utterances.tsv", "path\tsplit\tsentence", "a.wav\ttrain\tỌrọ ìyànjú")
-    prova("prep", "yoruba", tmp_path, tmp_path / "out")
+    prova("prep", "yoruba", tmp_path, tmp_path / "out", "--language", ROOT / "egs/suite/conf/yoruba.yaml")
     data = Dataset.load(tmp_path / "out" / "train")
     assert data.texts == ["ọrọ ìyànjú"] == [data.profile.normalise("Ọ̀rọ̀ ìyànjú")]

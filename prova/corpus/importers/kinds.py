@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from prova.corpus.importers import Item
 from prova.corpus.importers.annotations import read_annotated
@@ -37,12 +36,7 @@ CORPORA = {
 }
 
 # Where a corpus departs from its language's profile. LM text is then normalised to match its transcripts.
-SPELLING: dict[str, dict[str, Any]] = {
-    "malagasy": {"apostrophe": "split"},
-    "kinyarwanda": {"apostrophe": "drop"},
-    # It marks no tone on a dotted vowel.
-    "yoruba": {"replace": {"\u0329": "\u0323"} | {vowel + tone: vowel for vowel in "ẹọ" for tone in "\u0301\u0300"}},
-}
+SPELLING = {"malagasy": {"apostrophe": "split"}, "kinyarwanda": {"apostrophe": "drop"}}
 READ_NUMBERS = ("malagasy", "kinyarwanda", "yoruba")  # their prompts have digits, which were read out as words
 
 
