@@ -69,7 +69,7 @@ class _Loader(yaml.SafeLoader):
         self.extents: dict[yaml.Node, tuple[int, int]] = {}  # each node's size and depth with its aliases written out
 
     def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
-        mark, is_alias = self.peek_event().start_mark, self.check_event(yaml.AliasEvent)  # type: ignore[no-untyped-call]
+        mark, is_alias = self.peek_event().start_mark, self.check_event(yaml.AliasEvent)
         self.depth += 1
         node = super().compose_node(parent, index) if self.depth <= DEEPEST_YAML else None
         self.depth -= 1
@@ -117,7 +117,8 @@ def parse_yaml(text: str, source: object, as_text: bool = False) -> Any:
     except yaml.YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
         where = f"{source}, line {mark.line + 1}" if mark else source
-        raise InputError(f"{where}: {problem or first_line(error)}; correct the YAML") from None
+        remedy = "type a plain space for each no-break space" if ":\u00a0" in text else "correct the YAML"
+        raise InputError(f"{where}: {problem or first_line(error)}; {remedy}") from None
 
 
 def read_yaml(path: Path, as_text: bool = False) -> dict[str, Any]:

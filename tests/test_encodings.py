@@ -43,6 +43,11 @@ def test_other_and_doubtful_encodings_are_refused_and_not_misread(tmp_path, text
         list(read_lines(tmp_path / "t"))
 
 
+def test_byte_order_marks_of_joined_files_and_terminal_colours_are_not_text(tmp_path):
+    (tmp_path / "t").write_bytes("\ufeffu1 a\n\ufeffu2 \x1b[1;32mb\x1b[0m\n".encode())
+    assert read_text(tmp_path / "t") == "u1 a\nu2 b\n"
+
+
 def test_utf_8_with_one_bad_byte_is_refused_at_its_line(tmp_path):
     (tmp_path / "t").write_bytes("ŋɔ\nkɛ\n".encode() + b"caf\xe9\n")
     with pytest.raises(InputError, match="line 3"):

@@ -188,7 +188,7 @@ def samples(tmp_path_factory):
         "scores/ref": "a ny <tag bureau> 日本\nb eny",
         "scores/hyp": "a ny birao\nb",
         "scores/utt2spk": "a s\nb t",
-        "lm-text/text": "a b c\nb c",
+        "lm-text/text": "a bé c\nbé ŋ",
     }
     texts |= {
         "launch/line": "--slurm --gpu 1 --sbatch -p --processes 2 JOB=1:4 x.JOB.log echo",

@@ -110,7 +110,8 @@ class Clip:
 
 def _resampled(frames: Iterable[Placed]) -> Iterator[Placed]:
     """The frames at 16 kHz. Each run has a resampler of its own."""
-    resampler, begins = None, None
+    resampler: av.AudioResampler | None = None
+    begins: float | None = None
     for at, frame in chain(frames, [(0.0, None)]):
         if at is not None:
             for block in resampler.resample(None) if resampler else ():

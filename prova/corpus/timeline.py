@@ -72,7 +72,7 @@ class Timeline:
             for packet in self.container.demux(self.stream):
                 self.packets += bool(packet.size)
                 try:
-                    yield from packet.decode()  # type: ignore[misc]
+                    yield from packet.decode()
                 except av.FFmpegError:
                     self.damaged += 1
         except av.InvalidDataError:

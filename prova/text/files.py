@@ -24,6 +24,7 @@ OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".xz": lzma.open
 BLOCK = 1 << 16
 BOM = "\ufeff"
 SAVE_AGAIN = "save it again with the encoding UTF-8 (in Excel, as CSV UTF-8)"
+_NOT_TEXT = re.compile(rf"^{BOM}|\x1b\[[\d;]*m", re.MULTILINE)  # as joining files, or copying from a terminal, leaves
 _announced: set[tuple[Path, str]] = set()  # a folder of such files gets one notice
 
 # Bytes that do not decode become NUL, which no text holds, so that the error can name their line.
@@ -88,7 +89,7 @@ def _lines(file: IO[bytes], source: Path) -> Iterator[str]:
         if "\0" in text:
             number = count + text.count("\n", 0, text.index("\0")) + 1
             raise InputError(f"{source}, line {number}: this is not UTF-8 text, or is damaged; {SAVE_AGAIN}")
-        *lines, rest = (text.removeprefix(BOM).replace(f"\n{BOM}", "\n") if BOM in text else text).split("\n")
+        *lines, rest = (_NOT_TEXT.sub("", text) if BOM in text or "\x1b" in text else text).split("\n")
         count += len(lines)
         yield from lines
     if rest:

@@ -84,7 +84,9 @@ def _normaliser(version: int, *rules: Any) -> Normaliser:
 
 
 def _read_profile(path: Path) -> Profile:
-    return Profile.parse({"version": VERSION} | read_yaml(path, as_text=True), path)
+    if not (values := read_yaml(path, as_text=True)):
+        raise InputError(f"{path} is empty; give at least the language's code, as in 'code: mg'")
+    return Profile.parse({"version": VERSION} | values, path)
 
 
 def load_profile(language: str | None) -> Profile:
