@@ -41,7 +41,7 @@ class Student(torch.nn.Module):
         self.encoder: Any = Wav2Vec2Model.from_pretrained(settings.backbone, num_hidden_layers=settings.cut + 1)
         self.encoder.requires_grad_(False).freeze_feature_encoder()
         lora = LoraConfig(
-            r=settings.lora.rank, lora_alpha=settings.lora.alpha, target_modules=list(Wav2Vec2.lora_targets)
+            r=settings.lora.rank, lora_alpha=settings.lora.alpha, target_modules=list(Wav2Vec2.attention_maps)
         )
         inject_adapter_in_model(lora, self.encoder.encoder.layers[-1])
         self.head = CtcHead(self.encoder.config.hidden_size, len(self.units), settings.head)

@@ -30,10 +30,13 @@ def em(
     from prova.config import load_config
     from prova.corpus.data import Dataset, by_language
     from prova.corpus.licences import permitted
+    from prova.jobs.libraries import require_libraries
     from prova.jobs.shards import Shard
+    from prova.models import processes
     from prova.recognition.model import Model
     from prova.selftrain.em import SelfTraining
 
+    require_libraries()
     settings, known = load_config(config, changes or ()), Dataset.load(truth) if truth else None
     gold, *others = by_language([permitted(Dataset.load(path), settings.train.restricted) for path in train])
     if others:
@@ -43,3 +46,4 @@ def em(
     if not dev:
         training, start = training.on_a_fold(start)
     training.run(start, pool, out, Shard.parse(shard), one_round)
+    processes.finish()

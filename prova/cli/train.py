@@ -3,13 +3,16 @@ from typing import Annotated
 
 import typer
 
-from prova.cli.options import Changes, ConfigFile, Devs, Lms, Out, TeacherName
+from prova.cli.options import Changes, ConfigFile, Lms, Out, TeacherName
 
 
 def train(
     data: Annotated[list[Path], typer.Argument(help="Data directories with transcripts, in one language or several.")],
     out: Out,
-    dev: Devs = None,
+    dev: Annotated[
+        list[Path] | None,
+        typer.Option(help="Held-out transcribed speech, for each language. Without it, prova cross-validates."),
+    ] = None,
     lm: Lms = None,
     init: Annotated[
         Path | None, typer.Option(help="Go on from this model, and without --lm decode as it does.")
@@ -20,11 +23,14 @@ def train(
 ) -> None:
     """Train a model, tune its decoding on dev or by cross-validation, and save it in OUT. A stopped run resumes."""
     from prova.config import load_config
+    from prova.jobs.libraries import require_libraries
 
     settings = load_config(config, changes or (), teacher)
+    require_libraries()
 
     from prova.corpus.data import Dataset
     from prova.lm.query import LanguageModel
+    from prova.models import processes
     from prova.recognition.model import Model
     from prova.training.train import train
 
@@ -35,3 +41,4 @@ def train(
     )
     start = Model.open(init, profile=sets[0].profile) if init else None
     train(sets, devs, out, lms, settings.model, settings.train, settings.search, settings.calibrate, start)
+    processes.finish()

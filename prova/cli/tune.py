@@ -17,10 +17,12 @@ def tune(
     """
     from prova.config import load_config
     from prova.corpus.data import Dataset
+    from prova.jobs.libraries import require_libraries
     from prova.lm.query import LanguageModel
     from prova.recognition.model import Model
     from prova.recognition.tune import tune
 
+    require_libraries()
     settings, data = load_config(config, changes or (), teacher), Dataset.load(dev)
     language = language or settings.teacher(teacher).language
     lms, opened = list(map(LanguageModel, lm or ())), Model.open(model, language, data.profile)

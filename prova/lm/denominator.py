@@ -54,7 +54,7 @@ class Denominator:
     ) -> "Denominator":
         numbers = {history: number for number, history in enumerate(histories)}
         probabilities: dict[tuple[int, ...], np.ndarray] = {}
-        successors = {(): np.maximum(np.arange(units) - BOUNDARY, 0)}
+        successors: dict[tuple[int, ...], np.ndarray] = {(): np.maximum(np.arange(units) - BOUNDARY, 0)}
         for history in ((), *histories):
             lower = probabilities[history[1:]] if history else np.full(units, 1 / (units - 1))
             own, kinds = np.zeros(units), max(1, len(counts[history]))
