@@ -45,6 +45,7 @@ def test_every_shipped_config_is_valid_and_the_gpu_one_has_the_methods_teachers(
     gpu = configs["malagasy", "gpu"]
     assert gpu.teachers["whisper"].model["backbone"] == "openai/whisper-large-v3"
     assert (gpu.teachers["mms"].checkpoint, gpu.model.backbone) == ("facebook/mms-1b-all", "facebook/w2v-bert-2.0")
+    assert configs.pop(("suite", "cpu")) == load_config(None)  # the suite measures the defaults
     assert all(len(config.teachers) == 2 or config.tone or config.switching for config in configs.values())
     assert len(configs["swivuriso", "gpu"].tone.systems) == 12
     malagasy = configs["malagasy", "cpu"].model_copy(update=dict.fromkeys(("ablate", "prior", "latents")))
