@@ -23,7 +23,7 @@ from prova.models.settings import ModelSettings
 from prova.recognition.model import Model
 from prova.search.recogniser import encode
 from prova.training import loop
-from prova.training.examples import Example, gold_examples
+from prova.training.examples import Example, NearMiss, gold_examples
 from prova.training.sampler import plan_epoch
 from prova.training.settings import TrainSettings
 from prova.training.train import new_network
@@ -98,7 +98,9 @@ def test_a_cpu_without_bf16_instructions_gets_fp32(monkeypatch):
 def test_a_run_stopped_mid_epoch_resumes_exactly(tiny, data, tmp_path, monkeypatch):
     def run(name):
         network = network_on(tiny["w2v-bert"], data, layers=(3,), cut=1)
-        return loop.train_network(network, gold_examples(data, (0.9, 1.1)), [], QUICK, tmp_path / name)
+        return loop.train_network(
+            network, gold_examples(data, (0.9, 1.1)), [], QUICK, tmp_path / f"checkpoint-{name}.pt"
+        )
 
     whole, step, taken = run("whole"), loop._step, []
 
@@ -123,7 +125,12 @@ def test_the_best_epoch_on_dev_is_kept(tiny, data, tmp_path, monkeypatch):
         loop, "evaluate", lambda network, _: seen.append(network.weights()) or {"dev_error": next(errors)}
     )
     network = network_on(tiny["w2v-bert"], data)
-    assert loop.train_network(network, gold_examples(data), gold_examples(data), QUICK, tmp_path / "c").best_epoch == 2
+    assert (
+        loop.train_network(
+            network, gold_examples(data), gold_examples(data), QUICK, tmp_path / "checkpoint.pt"
+        ).best_epoch
+        == 2
+    )
     assert all(torch.equal(value, seen[1][name]) for name, value in network.weights().items())
 
 
@@ -135,7 +142,7 @@ def test_accumulated_batches_equal_one_large_batch(tiny, data, tmp_path, fp32):
             gold_examples(data),
             [],
             TrainSettings(**plain, **split),
-            tmp_path / "c",
+            tmp_path / "checkpoint.pt",
         ).losses
         for split in ({"batch_size": 8}, {"batch_size": 2, "accumulate": 4})
     ]
@@ -149,7 +156,7 @@ def test_targets_that_do_not_fit_are_skipped_and_named(tiny, data, tmp_path, cap
     examples = [Example("fits", clip, ("aao", "aaoo"), (0.5, 0.5)), Example("repeats", clip, ("aaoo",))]
     assert [(e.id, e.texts) for e in loop.usable(network, examples, 60, "training")] == [("fits", ("aao",))]
     assert "1 too short for their text (repeats)" in capsys.readouterr().err
-    assert np.isfinite(loop.train_network(network, examples, [], QUICK, tmp_path / "c").losses).all()
+    assert np.isfinite(loop.train_network(network, examples, [], QUICK, tmp_path / "checkpoint.pt").losses).all()
 
 
 def test_a_transcript_beyond_whispers_limit_is_skipped_whole(data):
@@ -170,9 +177,59 @@ def test_texts_are_drawn_by_their_weights_into_batches_of_like_length(data):
     assert all(max(v.seconds for v in batch) < 1.25 * min(v.seconds for v in batch) for batch in batches)
 
 
+@pytest.mark.parametrize(
+    ("family", "feed_forward"),
+    [
+        ("w2v-bert", {"intermediate_dense", "output_dense"}),
+        ("wav2vec2", {"intermediate_dense", "output_dense"}),
+        ("whisper", {"fc1", "fc2"}),
+    ],
+)
+def test_adaptation_moves_every_linear_map_and_norm_above_the_cut(tiny, data, tmp_path, family, feed_forward):
+    network = network_on(tiny.get(family, WHISPER), data, layers=(3,), cut=2)
+    before = {name: value.clone() for name, value in network.upper.state_dict().items()}
+    loop.train_network(network, gold_examples(data)[:2], [], QUICK, tmp_path / "checkpoint.pt")
+    moved = {name for name, value in network.upper.state_dict().items() if not torch.equal(value, before[name])}
+    adapted = {name.split(".lora_B")[0].split(".")[-1] for name in moved if "lora_B" in name}
+    assert feed_forward < adapted and len(adapted) == 6  # with attention's four
+    norms = [name for name, module in network.upper.named_modules() if isinstance(module, torch.nn.LayerNorm)]
+    assert {name for name in moved if "lora_" not in name} == {
+        f"{norm}.{part}" for norm in norms for part in ("weight", "bias")
+    }
+
+
+def test_a_ctc_models_masks_reach_its_head_and_no_pretrained_layer(tiny, data, tmp_path, fp32):
+    network, zeros = network_on(tiny["w2v-bert"], data, layers=(3,), cut=1), {}
+    for module in (*network.upper, network.head):
+        module.register_forward_pre_hook(lambda own, inputs: zeros.update({own: (inputs[0] == 0).float().mean()}))
+    loop.train_network(network, gold_examples(data)[:1], [], QUICK, tmp_path / "checkpoint.pt")
+    assert [zeros[layer] for layer in network.upper] == [0, 0] and zeros[network.head] > 0.5
+
+
+@pytest.mark.parametrize("loss", [{"contrast": 1}, {"contrast": 1, "summed": True}, {"mwer": 1}], ids=str)
+def test_contrast_and_mwer_add_finite_gradients_under_ctc_crf(tiny, data, tmp_path, fp32, loss):
+    def gradient(examples):
+        network, found = network_on(tiny["w2v-bert"], data), []
+        for parameter in network.head.parameters():
+            parameter.register_hook(lambda value: found.append(value.flatten().clone()))
+        loop.train_network(network, examples, [], TrainSettings(steps=1, loss=loss), tmp_path / "checkpoint.pt")
+        assert network.denominator
+        return torch.cat(found)
+
+    plain, with_rivals = gold_examples(data)[:2], []
+    for example in plain:
+        text = example.texts[0]
+        rivals = text[:-1], text.replace("a", "", 1), text[0] * 9, ""
+        near_misses = tuple(NearMiss(rival, "0 deletion") for rival in rivals)
+        changes = {"listed": (text, *rivals)} if "mwer" in loss else {"near_misses": near_misses}
+        with_rivals.append(replace(example, **changes))
+    found = gradient(with_rivals)
+    assert found.isfinite().all() and not torch.allclose(found, gradient(plain), atol=1e-4)
+
+
 def test_lora_and_a_new_head_give_the_same_logits_in_a_new_process(tiny, data, few, tmp_path):
     network = network_on(tiny["mms"], data, layers=(3,), cut=1, language="mlg")
-    loop.train_network(network, gold_examples(data), [], QUICK, tmp_path / "c")
+    loop.train_network(network, gold_examples(data), [], QUICK, tmp_path / "checkpoint.pt")
     assert all(value.any() for name, value in network.weights().items() if "lora_B" in name) and len(network.upper) == 2
     Model.of(network, data.profile, frozenset()).save(tmp_path)
     script = f"""
