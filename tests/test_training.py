@@ -219,8 +219,8 @@ def test_contrast_and_mwer_add_finite_gradients_under_ctc_crf(tiny, data, tmp_pa
     plain, with_rivals = gold_examples(data)[:2], []
     for example in plain:
         text = example.texts[0]
-        rivals = text[:-1], text.replace("a", "", 1), text[0] * 9, ""
-        near_misses = tuple(NearMiss(rival, "0 deletion") for rival in rivals)
+        rivals = text[:-1], text.replace("a", "", 1)
+        near_misses = tuple(NearMiss(rival, "0 deletion") for rival in (*rivals, text[0] * 9, ""))
         changes = {"listed": (text, *rivals)} if "mwer" in loss else {"near_misses": near_misses}
         with_rivals.append(replace(example, **changes))
     found = gradient(with_rivals)
