@@ -42,7 +42,7 @@ await '[ -z "$(squeue --noheader)" ]'
 def test_jobs_on_slurm_fail_by_name_survive_preemption_and_are_cancelled_with_the_launcher(tmp_path):
     if not shutil.which("sbatch") or not shutil.which("slurmctld", path="/usr/sbin"):
         pytest.skip("Slurm is not installed")
-    command = [ROOT / "tools" / "slurm.sh", tmp_path / "slurm", "bash", "-c", SCENE, "scene", tmp_path]
+    command = [ROOT / "tools" / "cluster" / "slurm.sh", tmp_path / "slurm", "bash", "-c", SCENE, "scene", tmp_path]
     done = subprocess.run(
         command, capture_output=True, encoding="utf-8", env=os.environ | {"PYTHON": sys.executable}, check=False
     )
@@ -179,7 +179,7 @@ def test_a_merge_names_the_part_that_is_missing(prova, tiny, few, tmp_path, monk
 
 def test_every_stage_comes_through_a_kill_a_full_disk_and_a_truncated_output(tmp_path):
     done = subprocess.run(
-        [sys.executable, ROOT / "tools" / "faults.py", tmp_path, "1"],
+        [sys.executable, ROOT / "tools" / "cluster" / "faults.py", tmp_path, "1"],
         capture_output=True,
         encoding="utf-8",
         check=False,

@@ -140,7 +140,7 @@ def test_c4_lets_known_words_and_dialect_endings_through(exp, demo):
 
 
 def test_c4_keeps_real_malagasy_and_rejects_the_rest(real_data, tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "path", [str(ROOT / "tools"), *sys.path])
+    monkeypatch.setattr(sys, "path", [str(ROOT / "tools" / "benchmarks"), *sys.path])
     from measure_c4 import shares_kept
 
     kept = {name.split()[0]: share for name, (share, _) in shares_kept(real_data, tmp_path).items()}

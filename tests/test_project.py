@@ -53,7 +53,7 @@ def test_every_setting_is_documented():
 
 
 def test_the_command_reference_has_every_command_and_option():
-    """If this fails, run tools/make_reference.sh."""
+    """If this fails, run tools/generators/make_reference.sh."""
     sections = dict(
         re.findall(
             r"^#+ `(prova [\w -]+)`\n(.*?)(?=^#|\Z)",

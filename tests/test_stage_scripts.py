@@ -191,7 +191,7 @@ def test_the_projects_shell_passes_the_check():
     done = check_shell(
         *(
             path
-            for pattern in ("tools/*.sh", "recipes/*/*.sh", "egs/*/*.sh", "egs/*/local/*.sh")
+            for pattern in ("tools/*.sh", "tools/*/*.sh", "recipes/*/*.sh", "egs/*/*.sh", "egs/*/local/*.sh")
             for path in ROOT.glob(pattern)
         )
     )

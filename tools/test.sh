@@ -9,7 +9,7 @@ export PATH="$PWD/.venv/bin:$PATH"
 ruff check .
 ruff format --check .
 mypy
-scripts=(.ci/run tools/*.sh recipes/*/*.sh egs/*/*.sh egs/*/local/*.sh)
+scripts=(.ci/run tools/*.sh tools/*/*.sh recipes/*/*.sh egs/*/*.sh egs/*/local/*.sh)
 shellcheck --external-sources "${scripts[@]}"
 python tools/check_shell.py "${scripts[@]}"
 OMP_NUM_THREADS=1 pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder "$@"

@@ -19,7 +19,7 @@ time {
 }
 prova score "$data/test" "$home/seed/test"
 
-"$tools/benchmark.sh" >/dev/null # with no rows, it only installs the peers
-time PYTHONPATH=$tools/ref/peers python "$tools/peer_finetune.py" "${1:-facebook/w2v-bert-2.0}" "${2:-15}" \
+"$tools/benchmarks/benchmark.sh" >/dev/null # with no rows, it only installs the peers
+time PYTHONPATH=$tools/ref/peers python "$tools/benchmarks/peer_finetune.py" "${1:-facebook/w2v-bert-2.0}" "${2:-15}" \
   "$data/split/train" "$data/split/dev" "$data/test" exp/release/lm/malagasy/word/lm.arpa "$home/peer"
 prova score "$data/test" "$home/peer"

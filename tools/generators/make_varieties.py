@@ -1,6 +1,6 @@
 """Generate synthetic speech in several dialects, in voices that each speak all of them.
 
-`python tools/make_varieties.py egs/demo/corpus/varieties` makes the demo's: its sentences in two dialects, read or
+`make_varieties.py egs/demo/corpus/varieties` makes the demo's: its sentences in two dialects, read or
 hurried, some with French words. With Serva and Pasquini's word lists as a second argument, it instead strings
 together the real forms of four dialects, and holds out the voices of dev and test.
 """

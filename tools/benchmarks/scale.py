@@ -1,6 +1,6 @@
 """Time prep, route, the E-step's filtering and score on generated manifests and lattices.
 
-`python tools/scale.py WORK 100000 1000000` prints a table. Each stage is a process of its own, on one core.
+`python tools/benchmarks/scale.py WORK 100000 1000000` prints a table. Each stage is a process of its own, on one core.
 The utterances last 6 s and have 10 words. Two teachers each list four hypotheses, with 15% of their words wrong.
 """
 

@@ -1,6 +1,6 @@
 """Time prova beside its peers, each as a whole process, taking turns on the same cores.
 
-`tools/benchmark.sh start score lm ctc whisper finetuned search em` prints a table for those rows. The decoders' rows
+`benchmark.sh start score lm ctc whisper finetuned search em` prints a table for those rows. The decoders' rows
 read $PROVA_DATA/english, and `search` needs egs/malagasy to have run. PROVA_REPEATS sets the runs, by default 3.
 """
 
@@ -24,8 +24,8 @@ from prova.jobs.atomic import write_lines
 from prova.settings import read_record
 from prova.text.files import read_table
 
-ROOT = Path(__file__).absolute().parents[1]
-PEER = (sys.executable, ROOT / "tools" / "peers.py")
+ROOT = Path(__file__).absolute().parents[2]
+PEER = (sys.executable, ROOT / "tools" / "benchmarks" / "peers.py")
 WHISPER, WAV2VEC2 = "openai/whisper-base", "facebook/wav2vec2-base-960h"
 
 
@@ -206,7 +206,7 @@ def em(work: Path) -> Iterator[Race]:
         return f"WER {read_record(work / 'out' / 'em.json', 'prova em')['rounds'][4]['dev_wer']:.2f}"
 
     ours = [*PROVA, "em", seed, work / "routed", work / "out", "--train", data / "train", *settings]
-    theirs = [sys.executable, ROOT / "tools" / "peer_trainer.py", seed, data, work / "out"]
+    theirs = [sys.executable, ROOT / "tools" / "benchmarks" / "peer_trainer.py", seed, data, work / "out"]
     said = {utterance.id: utterance.text or "" for utterance in dev}
     yield (
         "four rounds on 11 minutes",

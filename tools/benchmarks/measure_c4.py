@@ -1,4 +1,4 @@
-"""What C4 keeps and rejects: `python tools/measure_c4.py $PROVA_DATA [LATTICES]`.
+"""What C4 keeps and rejects: `python tools/benchmarks/measure_c4.py $PROVA_DATA [LATTICES]`.
 
 Its LMs are estimated on the Malagasy text less NTREX, which is the news that it is then tried on. Its floors come
 from dev, as in EM. LATTICES are a model's for Malagasy's test set, whose wrong hypotheses are tried too.

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Usage: tools/benchmark.sh ROW... Installs the peers apart from prova's own libraries, and runs tools/benchmark.py.
+# Usage: benchmark.sh ROW... Installs the peers apart from prova's own libraries, and runs benchmark.py.
 set -euo pipefail
-root=$(cd "$(dirname "$0")/.." && pwd)
+root=$(cd "$(dirname "$0")/../.." && pwd)
 "$root/tools/references.sh" --fast
 if [[ ! -d $root/tools/ref/peers ]]; then
   # Without their dependencies: prova's environment has those, and pyctcdecode asks for an old NumPy that it does not need.
@@ -9,4 +9,4 @@ if [[ ! -d $root/tools/ref/peers ]]; then
     ctranslate2 faster-whisper flashlight-text kaldialign pyctcdecode pygtrie
 fi
 unset PYTHONDONTWRITEBYTECODE
-PYTHONPATH=$root/tools/ref/peers exec "$root/.venv/bin/python" "$root/tools/benchmark.py" "$@"
+PYTHONPATH=$root/tools/ref/peers exec "$root/.venv/bin/python" "$root/tools/benchmarks/benchmark.py" "$@"

@@ -1,6 +1,6 @@
 """Generate the demo's corpus: invented Malagasy-like sentences, spoken by espeak-ng in several voices.
 
-Run `python tools/make_demo.py egs/demo/corpus`. espeak-ng has no Malagasy, so its Indonesian rules
+Run `python tools/generators/make_demo.py egs/demo/corpus`. espeak-ng has no Malagasy, so its Indonesian rules
 read a respelling. The speech is synthetic, and the sentences need not be good Malagasy.
 """
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: tools/slurm.sh DIR COMMAND... Runs the command beside a Slurm of one node, from Debian's slurmctld, slurmd,
+# Usage: slurm.sh DIR COMMAND... Runs the command beside a Slurm of one node, from Debian's slurmctld, slurmd,
 # slurm-client and munge. It listens on the loopback address only, keeps its files in DIR, and stops with the command.
 set -euo pipefail
 PATH=$PATH:/usr/sbin

@@ -1,6 +1,6 @@
 """Disturb every stage, and check that running it again gives the undisturbed result, byte for byte.
 
-`python tools/faults.py WORK [KILLS [SEED]]` kills each stage KILLS times: at a random moment, or just before a
+`python tools/cluster/faults.py WORK [KILLS [SEED]]` kills each stage KILLS times: at a random moment, or just before a
 random one of the renames that publish its files. Once for each it also runs the stage out of disk space, and cuts
 one of its outputs short. If WORK is a small file system of its own, such as a tmpfs, that is really filled;
 otherwise a limit on the size of files stands in.
@@ -31,7 +31,7 @@ import prova
 import prova.cli
 import prova.corpus.data
 
-CORPUS = Path(__file__).parents[1] / "egs" / "demo" / "corpus" / "varieties"
+CORPUS = Path(__file__).parents[2] / "egs" / "demo" / "corpus" / "varieties"
 CONFIG = """
 model: {backbone: openai/whisper-tiny, layers: [2], head: {blocks: 1, width: 96}}
 train: {epochs: 6, batch_seconds: 4, speeds: [1.0], channel_mask: 0.1, time_mask: 0, head_lr: 0.005}

@@ -1,6 +1,6 @@
 """Time the commands that have no peer, on a usual input and on ten times as much.
 
-`python tools/growth.py WORK` prints a table, from $PROVA_DATA/killkan. The inputs are a tenth and all of its train
+`python growth.py WORK` prints a table, from $PROVA_DATA/killkan. The inputs are a tenth and all of its train
 split, and the model, a small head on whisper-tiny, is trained on its test split.
 """
 
@@ -15,7 +15,7 @@ from timing import PROVA, timed
 from prova.corpus.data import Dataset
 from prova.corpus.splits import subset
 
-SPLITS = Path(__file__).absolute().parents[1] / "egs" / "killkan" / "conf" / "splits.tsv"
+SPLITS = Path(__file__).absolute().parents[2] / "egs" / "killkan" / "conf" / "splits.tsv"
 CONFIG = """
 model: {backbone: openai/whisper-tiny, layers: [3], head: {blocks: 1}}
 train: {epochs: 1, speeds: [1.0], channel_mask: 0.2, time_mask: 0.1}
