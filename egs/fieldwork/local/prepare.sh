@@ -14,7 +14,10 @@ if [[ -z $corpus ]]; then
 fi
 if [[ -n $text ]]; then bash "$PROVA_RECIPES/utils/link_texts.sh" "$text"; fi
 prova prep field "$corpus" data/all --language conf/language.yaml ${prep_options[@]+"${prep_options[@]}"}
-prova split data/all data
+# Training cross-validates, so no speech is spent on dev. A folder that has a dev set keeps it.
+shares=(--dev 0)
+if [[ -f data/dev/cuts.jsonl.gz ]]; then shares=(); fi
+prova split data/all data ${shares[@]+"${shares[@]}"}
 if [[ ! -f data/pool/cuts.jsonl.gz ]]; then
   echo "$corpus has no untranscribed speech to learn from; add recordings, or run prova train on data/train" >&2
   exit 1
