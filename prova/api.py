@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from prova.errors import InputError
-from prova.jobs.progress import say
+from prova.io.progress import say
 from prova.scoring.score import Score, score_texts
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from prova.errors import InputError, first_line
-from prova.text.files import read_lines
+from prova.io.files import read_lines
 
 FORMAT = 1  # of every artefact that prova stores
 LONGEST_YAML, DEEPEST_YAML = 200_000, 40  # in characters, with every alias written out, and in levels

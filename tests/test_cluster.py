@@ -12,10 +12,10 @@ from safetensors.torch import load_file
 from support import ROOT, chirp, write, write_audio
 
 from prova.corpus.data import Dataset
+from prova.io.files import read_table
 from prova.jobs.launch import Launch
 from prova.jobs.slurm import sbatch_options
 from prova.search.lattices import Lattices
-from prova.text.files import read_table
 
 SCENE = r"""
 set -eu

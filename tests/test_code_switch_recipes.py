@@ -8,8 +8,8 @@ from support import ROOT, WHISPER, chirp, write, write_audio, write_parquet
 
 from prova.config import load_config
 from prova.corpus.data import Dataset
+from prova.io.files import read_table
 from prova.recognition.model import Model
-from prova.text.files import read_table
 
 
 def test_cs_fleurs_gives_one_pair_with_its_tags_and_no_test_sentence_in_training(prova, tmp_path):

@@ -7,7 +7,7 @@ from rapidfuzz.distance import Levenshtein
 from support import nbest
 
 from prova.confidence.calibrators import METHODS, Calibrator, sigmoid
-from prova.confidence.features import gather
+from prova.confidence.evidence import gather
 from prova.scoring.confidence import ece, nce
 from prova.search.consensus import Aligned, Pooling, confusion_network, consensus, normalised
 

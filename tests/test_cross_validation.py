@@ -8,10 +8,10 @@ import pytest
 from support import DEMO, WHISPER, write
 
 from prova.corpus.data import Dataset
-from prova.corpus.prep import prepare
 from prova.errors import InputError
 from prova.lm.build import LmOptions, build_lm
 from prova.lm.query import LanguageModel
+from prova.prep.prepare import prepare
 from prova.recognition.model import Model
 from prova.search.hypotheses import SearchSettings
 from prova.search.lattices import Lattices

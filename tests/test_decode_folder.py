@@ -10,13 +10,12 @@ from support import ROOT, nbest, write_audio
 
 from prova.confidence.fitting import CalibrationSettings
 from prova.corpus.data import Dataset
-from prova.jobs import steps
-from prova.recognition.subtitles import CUE_SECONDS, LINE, file_stem, write_subtitles
-from prova.recognition.transcripts import TimedWord
+from prova.io import steps
+from prova.io.files import read_table
+from prova.io.subtitles import CUE_SECONDS, LINE, TimedWord, file_stem, write_subtitles
 from prova.search.lattices import write_part
 from prova.selftrain.calibrate import calibrate
 from prova.selftrain.router import RouteSettings
-from prova.text.files import read_table
 
 MODEL = ROOT / "tests" / "stored" / "format-1" / "model"
 

@@ -4,7 +4,7 @@ import tracemalloc
 import pytest
 
 from prova.errors import InputError
-from prova.text.files import BLOCK, encoding_of, read_lines, read_text, text_files
+from prova.io.files import BLOCK, encoding_of, read_lines, read_text, text_files
 
 WESTERN = ["café niño", "à la", "l’eau", "Größe über", "não há", "déjà été", "à ô", "“quoted” – x…", "École", "créée"]
 

@@ -8,12 +8,12 @@ import pytest
 from support import chirp, write, write_audio, write_parquet
 
 from prova.corpus.data import Dataset
-from prova.corpus.elan import Annotation, Tier, read_elan, write_elan
-from prova.corpus.importers.annotations import read_annotated
-from prova.corpus.importers.field import read_field
-from prova.corpus.importers.folder import read_folder
 from prova.corpus.speakers import speaker_key
 from prova.errors import InputError
+from prova.io.elan import Annotation, Tier, read_elan, write_elan
+from prova.prep.importers.annotations import read_annotated
+from prova.prep.importers.field import read_field
+from prova.prep.importers.folder import read_folder
 
 LOUDNESS = count()
 

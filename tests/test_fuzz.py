@@ -22,21 +22,21 @@ from support import ROOT, chirp, nbest, write, write_audio, write_nchlt, write_p
 from prova.codeswitch.prompts import suggestions
 from prova.config import load_config
 from prova.corpus.data import Dataset, read_json_lines, write_data, write_json_lines
-from prova.corpus.elan import Annotation, Tier, read_elan, write_elan
-from prova.corpus.prep import PrepOptions, prepare
-from prova.corpus.rows import read_rows
 from prova.errors import InputError
+from prova.io.elan import Annotation, Tier, read_elan, write_elan
+from prova.io.files import read_table, table_writer
+from prova.io.sheets import unguarded, write_sheet
+from prova.io.tables import read_rows
 from prova.jobs.launch import Launch
 from prova.jobs.slurm import sbatch_options
 from prova.lm.build import LmOptions, build_lm
-from prova.lm.family import load_family
+from prova.prep.prepare import PrepOptions, prepare
+from prova.prior.family import load_family
 from prova.recognition.model import Model
 from prova.scoring.score import score_files
 from prova.search.lattices import Lattices, write_part
 from prova.selftrain.calibrate import Calibration
-from prova.text.files import read_table, table_writer
 from prova.text.profile import Profile, load_profile, sounds_of
-from prova.text.sheets import unguarded, write_sheet
 from prova.text.tags import Kind, as_record, from_record, tagged, untagged
 
 MUTATIONS = int(os.environ.get("PROVA_FUZZ", 25))
@@ -180,7 +180,7 @@ def samples(tmp_path_factory):
     copied = {
         "config/c.yaml": "egs/killkan/conf/cpu.yaml",
         "profile/p.yaml": "prova/text/profiles/mg.yaml",
-        "family/f.yaml": "prova/lm/families/austronesian.yaml",
+        "family/f.yaml": "prova/prior/families/austronesian.yaml",
     }
     for name, source in copied.items():
         write(home / name, re.sub(r"#.*", "", (ROOT / source).read_text(encoding="utf-8")))

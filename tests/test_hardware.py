@@ -9,10 +9,10 @@ import torch
 from support import WHISPER, write
 
 import prova as library
+from prova.io.files import read_lines, read_table
 from prova.models import hardware
-from prova.models.quick import QUERIES, attend, quicken
+from prova.models.quantize import QUERIES, attend, quicken
 from prova.search.lattices import Lattices
-from prova.text.files import read_lines, read_table
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 

@@ -16,8 +16,8 @@ import pytest
 from support import chirp, write, write_audio, write_nchlt, write_parquet
 
 from prova.corpus.data import Dataset
-from prova.corpus.elan import Annotation, Tier, read_elan, write_elan
-from prova.text.files import read_table
+from prova.io.elan import Annotation, Tier, read_elan, write_elan
+from prova.io.files import read_table
 
 
 def listed(path):

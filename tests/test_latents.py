@@ -15,18 +15,18 @@ from support import DEMO, ROOT, WHISPER, nbest, write
 
 from prova.corpus.audio import Clip
 from prova.corpus.data import Dataset, read_json_lines
-from prova.lm.family import load_family
+from prova.io.files import read_table
+from prova.latents.mean_field import Joint, Posterior
+from prova.latents.varieties import Labels, Varieties
 from prova.lm.fusion import Fusion, Weights
 from prova.lm.query import LanguageModel
-from prova.lm.varieties import Labels, Varieties
+from prova.prior.family import load_family
 from prova.recipe.latent_results import switch_detection
 from prova.recognition.model import Model
 from prova.search.hypotheses import Hypothesis, NBest, SearchSettings, Word
 from prova.search.lattices import Lattices
-from prova.search.mean_field import Joint, Posterior
-from prova.search.second import Rivalry, TwoModelRecogniser, grafts
+from prova.second_model.rescoring import Rivalry, TwoModelRecogniser, grafts
 from prova.selftrain.constraints import Plausibility
-from prova.text.files import read_table
 from prova.text.profile import load_profile, sounds_of
 from prova.text.tags import Kind
 

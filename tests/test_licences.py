@@ -12,8 +12,8 @@ import torch
 from support import write, write_audio
 
 from prova.corpus.data import Dataset
-from prova.corpus.elan import Annotation, Tier, write_elan
 from prova.corpus.licences import Credit, terms
+from prova.io.elan import Annotation, Tier, write_elan
 from prova.recognition.model import Model
 
 

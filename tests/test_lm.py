@@ -9,9 +9,9 @@ import kenlm
 import pytest
 from support import DEMO, reference, write
 
+from prova.io.files import read_lines
 from prova.lm.fusion import Fusion, Weights
 from prova.lm.query import LanguageModel
-from prova.text.files import read_lines
 from prova.text.profile import load_profile
 
 

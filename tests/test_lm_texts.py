@@ -8,7 +8,7 @@ import pytest
 from support import write
 
 from prova.corpus.audio import SAMPLE_RATE
-from prova.lm.again import without_sentences
+from prova.lm.leave_out import without_sentences
 from prova.lm.query import LanguageModel
 
 

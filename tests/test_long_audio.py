@@ -15,12 +15,11 @@ from support import write, write_audio
 import prova as library
 from prova.corpus.audio import Clip
 from prova.corpus.data import Dataset
-from prova.corpus.elan import Annotation, Tier, write_elan
 from prova.corpus.segmentation import CHUNK_SECONDS, LONGEST, MARGIN, ONSET, segment, speech_probabilities, speech_spans
-from prova.recognition.subtitles import file_stem, write_subtitles
-from prova.recognition.transcripts import TimedWord
+from prova.io.elan import Annotation, Tier, write_elan
+from prova.io.files import read_table
+from prova.io.subtitles import TimedWord, file_stem, write_subtitles
 from prova.selftrain.calibrate import Calibration
-from prova.text.files import read_table
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import math
 import pytest
 from support import nbest
 
-from prova.confidence.features import entropy, jensen_shannon, overlap
+from prova.confidence.evidence import entropy, jensen_shannon, overlap
 from prova.scoring.confidence import ece
 from prova.selftrain.constraints import Backing, admit
 from prova.selftrain.drift import Drift, moved

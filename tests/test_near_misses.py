@@ -20,12 +20,12 @@ from prova.codeswitch.phones import Reader
 from prova.codeswitch.prompts import suggestions
 from prova.codeswitch.settings import NearMissSettings
 from prova.corpus.data import Dataset
+from prova.io.files import read_table
 from prova.lm.identifier import Identifier
 from prova.models import hardware
 from prova.models.network import Network
 from prova.models.settings import ModelSettings
 from prova.recognition.model import Model
-from prova.text.files import read_table
 from prova.text.profile import load_profile, sounds_of
 from prova.text.tags import Kind, points_of_interest, untagged
 from prova.text.units import Units

@@ -15,7 +15,7 @@ from support import ROOT, write
 
 from prova.config import load_config
 from prova.errors import InputError
-from prova.jobs.libraries import require_libraries
+from prova.libraries import require_libraries
 from prova.models.checkpoint import Checkpoint
 from prova.recipe.check import check_config
 

@@ -10,11 +10,11 @@ from support import ROOT, chirp, write, write_audio
 
 from prova.corpus.data import Dataset, Manifest
 from prova.errors import InputError
-from prova.jobs import outputs, steps
-from prova.jobs.atomic import write_lines
-from prova.jobs.outputs import Command, require_own_log, running
-from prova.jobs.staging import _sweep, locked, new_stage
-from prova.jobs.steps import Step, digest, file_digest
+from prova.io import outputs, steps
+from prova.io.atomic import write_lines
+from prova.io.outputs import Command, require_own_log, running
+from prova.io.staging import _sweep, locked, new_stage
+from prova.io.steps import Step, digest, file_digest
 
 STORED = ROOT / "tests" / "stored" / "format-1"
 

@@ -7,7 +7,7 @@ import pytest
 from support import ROOT, chirp, write, write_audio
 
 from prova.corpus.data import Dataset
-from prova.text.files import read_table
+from prova.io.files import read_table
 
 
 def listed(path):

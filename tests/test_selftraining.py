@@ -11,21 +11,21 @@ import pytest
 from support import nbest
 
 from prova.corpus.data import Dataset
+from prova.io.files import read_lines, read_table, write_table
 from prova.lm.query import LanguageModel
 from prova.recipe.rover import VOTINGS, rover, rover_command
 from prova.recognition.model import Model
 from prova.scoring.score import score_files
 from prova.search.consensus import Pooling
 from prova.search.lattices import Lattices, write_part
-from prova.selftrain.committee import Committee, open_teacher, with_committee
+from prova.selftrain.confidence_model import Verdict
 from prova.selftrain.constraints import Plausibility, confidence_floor
 from prova.selftrain.em import best_round, stopping_reason
+from prova.selftrain.ensemble import Committee, open_teacher, with_committee
 from prova.selftrain.estep import EStep, best_texts, settle
-from prova.selftrain.judge import Verdict
-from prova.selftrain.panel import Case, Panel
 from prova.selftrain.router import DISCARD, OUTCOMES, RESERVE, TRAIN
 from prova.selftrain.settings import EmSettings
-from prova.text.files import read_lines, read_table, write_table
+from prova.selftrain.teachers import Case, Panel
 
 
 def em(prova, exp, demo, pool, out, *changes):

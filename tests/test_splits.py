@@ -6,8 +6,8 @@ from itertools import combinations
 import pytest
 from support import chirp, write, write_audio
 
-from prova.corpus.assignments import ASSIGNMENTS
 from prova.corpus.data import CUTS, Dataset
+from prova.prep.assignments import ASSIGNMENTS
 
 HELD_OUT = ("dev", "test")
 

@@ -4,12 +4,12 @@ import json
 
 from support import ROOT, write
 
+from prova.io.files import read_lines, write_table
 from prova.lm.fusion import Fusion
 from prova.lm.query import LanguageModel
+from prova.recognition.grid_search import TuningSet, tune_weights
 from prova.search.hypotheses import Hypothesis, NBest, SearchSettings
 from prova.search.lattices import Lattices
-from prova.search.tuning import TuningSet, tune_weights
-from prova.text.files import read_lines, write_table
 
 TEACHERS = ("openai/whisper-tiny", "openai/whisper-base", "facebook/wav2vec2-base-960h")
 

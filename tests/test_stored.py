@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from safetensors.numpy import load_file
 
+from prova.io.files import read_table
 from prova.recognition.model import Model
 from prova.search.lattices import Lattices
-from prova.text.files import read_table
 
 STORED = Path(__file__).parent / "stored"
 

@@ -8,9 +8,9 @@ import pytest
 import xlwt
 from support import chirp, write, write_audio
 
-from prova.corpus.importers.table import read_sentence_table
 from prova.errors import InputError
-from prova.text.workbooks import read_workbook
+from prova.io.workbooks import read_workbook
+from prova.prep.importers.table import read_sentence_table
 
 ROWS = [
     ["file", "text", "speaker", "tier"],

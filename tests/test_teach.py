@@ -8,10 +8,10 @@ from safetensors.torch import load_file
 from support import WHISPER, chirp, write, write_audio
 
 from prova.corpus.data import Dataset
+from prova.io.files import read_table
 from prova.lm.fusion import Weights
 from prova.recognition.model import Model
 from prova.search.lattices import Lattices
-from prova.text.files import read_table
 
 
 @pytest.fixture

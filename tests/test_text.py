@@ -6,7 +6,7 @@ import pytest
 from support import write
 
 from prova.errors import InputError
-from prova.text.files import read_table
+from prova.io.files import read_table
 from prova.text.profile import Profile, load_profile
 from prova.text.units import Units, frames_needed
 

@@ -7,9 +7,9 @@ import pytest
 from parselmouth.praat import call
 from support import write
 
-from prova.corpus.textgrid import read_textgrid
-from prova.corpus.trigraphs import from_trigraphs
 from prova.errors import InputError
+from prova.io.textgrid import read_textgrid
+from prova.io.trigraphs import from_trigraphs
 
 FORMATS = ["text file", "short text file", "chronological text file", "binary file"]
 AWKWARD = ['"', '""', " ", "\n", "!", "item [", "intervals [2]:", 'text = "', "<exists>", "5e-05", "\\ng", "\\sw", "\\"]

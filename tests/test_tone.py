@@ -14,14 +14,14 @@ from support import WHISPER, write, write_audio
 
 from prova.corpus.audio import Clip, probe
 from prova.corpus.data import Dataset
-from prova.corpus.pitch import STEP_SECONDS, track_pitch
-from prova.models.adapters import GatedAdapters
 from prova.models.settings import ModelSettings
-from prova.models.tone import ToneStatistics, contour, f0_of, levels, tonal_features
 from prova.recognition.model import Model
-from prova.search.recogniser import encode
+from prova.recognition.recognisers import encode
+from prova.tone.adapters import GatedAdapters
+from prova.tone.curriculum import difficulties, ranked
+from prova.tone.pitch import STEP_SECONDS, track_pitch
+from prova.tone.prosody import ToneStatistics, contour, f0_of, levels, tonal_features
 from prova.training import loop
-from prova.training.curriculum import difficulties, ranked
 from prova.training.examples import Example, gold_examples
 from prova.training.sampler import plan_epoch
 from prova.training.settings import TrainSettings

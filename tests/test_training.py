@@ -14,14 +14,14 @@ from support import DEMO, WHISPER, write
 
 from prova.corpus.data import Dataset
 from prova.errors import InputError
-from prova.jobs.progress import say_once
+from prova.io.progress import say_once
 from prova.models import hardware
 from prova.models.cache import cache_root
 from prova.models.checkpoint import find_checkpoint
-from prova.models.features import FrozenEncoder
+from prova.models.frozen import FrozenEncoder
 from prova.models.settings import ModelSettings
 from prova.recognition.model import Model
-from prova.search.recogniser import encode
+from prova.recognition.recognisers import encode
 from prova.training import loop
 from prova.training.examples import Example, NearMiss, gold_examples
 from prova.training.sampler import plan_epoch
@@ -68,7 +68,7 @@ def test_padding_and_the_cut_do_not_change_the_output(tiny, data, fp32, family):
 
 def test_the_cache_resumes_mends_itself_and_keeps_to_its_limit(tiny, data, tmp_path, monkeypatch):
     monkeypatch.setenv("PROVA_CACHE", str(tmp_path))
-    monkeypatch.setattr("prova.models.features.FILE_SECONDS", 5.0)
+    monkeypatch.setattr("prova.models.frozen.FILE_SECONDS", 5.0)
     takes = [(clip, 1.0) for clip in data.clips]
 
     def encoder():

@@ -19,8 +19,8 @@ def add_model(
     """Add a second acoustic model, whose words compete with MODEL's at switches, and weigh it on dev."""
     from prova.config import load_config
     from prova.corpus.data import Dataset
-    from prova.recognition.add_model import add_model, second_for
     from prova.recognition.model import Model
+    from prova.second_model.add_model import add_model, second_for
 
     settings, data = load_config(config, changes or ()), Dataset.load(dev)
     first = Model.open(model, profile=data.profile)

@@ -20,8 +20,8 @@ def decode(
 ) -> None:
     """Transcribe speech into OUT/text, OUT/ctm, OUT/nbest and OUT/subtitles."""
     from prova.corpus.data import Dataset
-    from prova.corpus.prep import is_data_directory
     from prova.jobs.shards import Shard
+    from prova.prep.prepare import is_data_directory
     from prova.recognition.decode import decode
     from prova.recognition.teach import open_for
 

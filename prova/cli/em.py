@@ -30,8 +30,8 @@ def em(
     from prova.config import load_config
     from prova.corpus.data import Dataset, by_language
     from prova.corpus.licences import permitted
-    from prova.jobs.libraries import require_libraries
     from prova.jobs.shards import Shard
+    from prova.libraries import require_libraries
     from prova.models import processes
     from prova.recognition.model import Model
     from prova.selftrain.em import SelfTraining

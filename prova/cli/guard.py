@@ -7,7 +7,7 @@ from typing import Any
 
 import typer
 
-from prova.jobs.outputs import Command, running, with_origins
+from prova.io.outputs import Command, running, with_origins
 
 MODELS = ("model", "models", "seed", "init")
 CORPORA = ("src",)  # a corpus may hold the data directory that is made from it

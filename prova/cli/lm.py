@@ -38,7 +38,7 @@ def lm(
 ) -> None:
     """Estimate a modified Kneser-Ney model, as OUT/lm.arpa."""
     from prova.lm.build import LmOptions, build_lm, profile_for
-    from prova.lm.family import load_family
+    from prova.prior.family import load_family
 
     try:
         numbers = [float(weight) for weight in weights.split(",")] if weights else None

@@ -28,6 +28,6 @@ def prep(
     allow_pipes: Annotated[bool, typer.Option("--allow-pipes", help="Run the shell commands in wav.scp.")] = False,
 ) -> None:
     """Import a corpus as Lhotse cuts, one data directory for each split."""
-    from prova.corpus.prep import PrepOptions, prepare
+    from prova.prep.prepare import PrepOptions, prepare
 
     prepare(kind, src, out, language, PrepOptions(splits, allow_pipes, segment, text_tier or (), source, licence, tier))

@@ -75,7 +75,7 @@ def sample(
     """Write a fixed sample of the pool."""
     from prova.config import AblationSettings, load_config
     from prova.corpus.data import Dataset
-    from prova.corpus.splits import subset
+    from prova.prep.split_lists import subset
 
     subset(Dataset.load(pool), out, minutes or (load_config(config).ablate or AblationSettings()).minutes)
 

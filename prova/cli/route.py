@@ -14,8 +14,8 @@ def route(
     shard: ShardOption = None,
 ) -> None:
     """Write the teachers' consensus, and sort utterances into four outcomes."""
-    from prova.corpus.prep import open_speech
     from prova.jobs.shards import Shard
+    from prova.prep.prepare import open_speech
     from prova.selftrain.route import route
 
     record = route(calibration, open_speech(data), lattices, out, Shard.parse(shard))

@@ -6,7 +6,7 @@ import typer
 
 from prova.cli.options import DropMarks
 from prova.errors import InputError
-from prova.jobs.progress import say
+from prova.io.progress import say
 
 
 def score(
@@ -57,8 +57,8 @@ def score(
     lines, record = summarise(scores, bootstrap, per_speaker)
     if by or also:
         from prova.corpus.data import Dataset
+        from prova.io.markdown import table
         from prova.scoring.strata import strata_records, strata_rows
-        from prova.text.markdown import table
 
         pairs = [(Path(said), Path(heard)) for said, _, heard in (one.partition("=") for one in also or ()) if heard]
         if len(hyps) > 1 or len(pairs) < len(also or ()):

@@ -23,7 +23,7 @@ def split(
     """
     from prova.corpus.checks import describe
     from prova.corpus.data import Dataset
-    from prova.corpus.partition import split_by_speaker
+    from prova.prep.split import split_by_speaker
 
     for part in split_by_speaker(Dataset.load(data), out, {"dev": dev, "test": test}, shared_sentences, redraw):
         typer.echo(next(describe(part)), err=True)

@@ -23,7 +23,7 @@ def train(
 ) -> None:
     """Train a model, tune its decoding on dev or by cross-validation, and save it in OUT. A stopped run resumes."""
     from prova.config import load_config
-    from prova.jobs.libraries import require_libraries
+    from prova.libraries import require_libraries
 
     settings = load_config(config, changes or (), teacher)
     require_libraries()

@@ -17,7 +17,7 @@ def tune(
     """
     from prova.config import load_config
     from prova.corpus.data import Dataset
-    from prova.jobs.libraries import require_libraries
+    from prova.libraries import require_libraries
     from prova.lm.query import LanguageModel
     from prova.recognition.model import Model
     from prova.recognition.tune import tune

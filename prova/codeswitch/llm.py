@@ -13,8 +13,8 @@ import urllib3
 
 from prova.codeswitch.settings import LlmSettings
 from prova.errors import InputError
-from prova.jobs.staging import replace_file
-from prova.jobs.steps import digest
+from prova.io.staging import replace_file
+from prova.io.steps import digest
 from prova.models import hardware
 from prova.models.cache import cache_root
 from prova.models.checkpoint import find_checkpoint

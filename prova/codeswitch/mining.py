@@ -20,10 +20,12 @@ from prova.corpus.data import Dataset, Utterance, write_data
 from prova.corpus.licences import RESTRICTED
 from prova.corpus.parts import PARTS, Record, gathered, records_in_parts
 from prova.errors import InputError
-from prova.jobs.atomic import write_json
-from prova.jobs.progress import say
+from prova.io.atomic import write_json
+from prova.io.files import read_lines
+from prova.io.progress import say
+from prova.io.sheets import write_sheet
+from prova.io.steps import Step, digest
 from prova.jobs.shards import Shard
-from prova.jobs.steps import Step, digest
 from prova.lm.identifier import Identifier
 from prova.lm.texts import word_counts
 from prova.models.backbones import WINDOW_SECONDS
@@ -31,9 +33,7 @@ from prova.recognition.model import Model
 from prova.recognition.teach import teach
 from prova.search.lattices import Lattices
 from prova.settings import FORMAT
-from prova.text.files import read_lines
 from prova.text.profile import load_profile, sounds_of
-from prova.text.sheets import write_sheet
 
 LEARNT_FROM = 20_000  # utterances whose errors the generator counts
 COLUMNS = ("original", "replacement", "point", "edit", "source", "text")

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from prova.corpus.data import Dataset, write_data
 from prova.errors import InputError
-from prova.jobs.atomic import write_json
-from prova.jobs.steps import Step
+from prova.io.atomic import write_json
+from prova.io.steps import Step
 from prova.lm.identifier import Identifier
 from prova.lm.texts import read_sentences, word_counts
-from prova.scoring.labels import Detection, aligned_labels
+from prova.scoring.detection import Detection, aligned_labels
 from prova.settings import FORMAT
 from prova.text.tags import Marked, as_record, mixed_tokens, tag_script, tag_terms, untagged
 

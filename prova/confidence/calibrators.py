@@ -13,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 
 from prova.errors import InputError
-from prova.jobs.libraries import require_libraries
+from prova.libraries import require_libraries
 from prova.settings import Settings
 
 Method = Literal["temperature", "isotonic", "lightgbm"]

@@ -8,9 +8,9 @@ import numpy as np
 from pydantic import Field
 
 from prova.confidence.calibrators import METHODS, Calibrator, Method, out_of_fold, sigmoid
-from prova.confidence.features import Evidence
+from prova.confidence.evidence import Evidence
 from prova.scoring.confidence import ece, log_loss, nce
-from prova.scoring.errors import matches
+from prova.scoring.edits import matches
 from prova.settings import Settings
 
 FEWEST_UTTERANCES = 5

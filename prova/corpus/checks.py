@@ -8,7 +8,7 @@ from pathlib import Path
 from prova.corpus.audio import Clip
 from prova.corpus.data import Dataset, Speech, Utterance
 from prova.corpus.speakers import speaker_key
-from prova.jobs.progress import say
+from prova.io.progress import say
 from prova.text.letters import odd_letters, visible
 
 FASTEST, SLOWEST = 30.0, 0.7  # letters a second; fast speech has about 18

@@ -14,14 +14,14 @@ from typing import Any
 import numpy as np
 
 from prova.corpus.audio import Clip
-from prova.corpus.media import Follower, pointed_at, recorded_digest, was_replaced, with_digest
+from prova.corpus.audio_links import Follower, pointed_at, recorded_digest, was_replaced, with_digest
 from prova.errors import InputError
-from prova.jobs.atomic import write_json
+from prova.io.atomic import write_json
+from prova.io.files import read_lines, table_writer
+from prova.io.stamps import was_edited
+from prova.io.steps import digest
 from prova.jobs.shards import by_seconds
-from prova.jobs.stamps import was_edited
-from prova.jobs.steps import digest
 from prova.settings import FORMAT, read_record
-from prova.text.files import read_lines, table_writer
 from prova.text.profile import Profile
 from prova.text.tags import TAGGED, Marked, from_record, tagged
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from prova.corpus.audio import write_wav
 from prova.corpus.data import Dataset
-from prova.jobs.progress import say, track
-from prova.jobs.steps import Step
-from prova.text.files import write_table
+from prova.io.files import write_table
+from prova.io.progress import say, track
+from prova.io.steps import Step
 
 GAP = 0.5  # seconds of silence between the utterances of a recording
 TABLES = ("wav.scp", "segments", "text", "utt2spk", "spk2utt", "reco2dur")

@@ -8,7 +8,7 @@ from typing import Any
 
 from prova.corpus.data import UNKNOWN, Dataset, Speech, Utterance
 from prova.errors import InputError
-from prova.jobs.progress import say_once
+from prova.io.progress import say_once
 
 TIERS = ("A", "B", "C", "D")  # transcribed, a checked machine transcript, untranscribed, and restricted
 RESTRICTED = "D"

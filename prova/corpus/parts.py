@@ -6,9 +6,9 @@ from typing import Any
 
 from prova.corpus.data import Dataset, Speech, Utterance, read_json_lines, write_json_lines
 from prova.errors import InputError
-from prova.jobs.progress import say, track
+from prova.io.progress import say, track
+from prova.io.steps import Step
 from prova.jobs.shards import Shard, clear_parts, part_name
-from prova.jobs.steps import Step
 
 PARTS = "parts"  # where a command keeps them, under its output
 Inputs = Callable[[int, Dataset], Iterable[Any]]  # all that the part of that number depends on

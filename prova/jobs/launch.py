@@ -15,8 +15,8 @@ from functools import partial
 from pathlib import Path
 
 from prova.errors import InputError
-from prova.jobs.outputs import require_own_log
-from prova.jobs.progress import watch
+from prova.io.outputs import require_own_log
+from prova.io.progress import watch
 
 USAGE = "prova launch [options] [JOB=1:N] LOG COMMAND..."
 COUNTS = ("gpu", "num-threads", "max-jobs-run", "processes", "nodes", "requeues")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from prova.errors import InputError
-from prova.jobs.steps import Step
+from prova.io.steps import Step
 
 T = TypeVar("T")
 

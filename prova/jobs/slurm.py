@@ -11,8 +11,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from prova.errors import InputError
+from prova.io.progress import say
 from prova.jobs.launch import AGAIN, Job, Launch, stop_on_hangup
-from prova.jobs.progress import say
 
 INTERRUPTED = {"PREEMPTED", "NODE_FAIL", "BOOT_FAIL", "TIMEOUT"}  # every stage resumes, so these are worth another try
 ENDED = {"COMPLETED", "FAILED", "CANCELLED", "OUT_OF_MEMORY", "DEADLINE", *INTERRUPTED}

@@ -8,15 +8,15 @@ import numpy as np
 
 from prova.corpus.data import CUTS
 from prova.errors import InputError
-from prova.jobs.atomic import write_json
-from prova.jobs.progress import say
-from prova.jobs.steps import Step
-from prova.lm.again import keep_texts
-from prova.lm.family import Family
+from prova.io.atomic import write_json
+from prova.io.progress import say
+from prova.io.steps import Step
 from prova.lm.kneser_ney import fit_mixture
+from prova.lm.leave_out import keep_texts
 from prova.lm.mixture import Mixture, Text
 from prova.lm.texts import HeldOut, data_directory, files_of, read_sentences, spelled_stretches
 from prova.lm.tokens import Tokeniser, Unit, learn_subwords
+from prova.prior.family import Family
 from prova.settings import FORMAT
 from prova.text.profile import Profile, load_profile
 

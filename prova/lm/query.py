@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, get_args
 
 from prova.errors import InputError, first_line
-from prova.jobs.atomic import write_json
-from prova.jobs.libraries import require_libraries
-from prova.jobs.steps import file_digest
+from prova.io.atomic import write_json
+from prova.io.steps import file_digest
+from prova.libraries import require_libraries
 from prova.lm.tokens import END, Tokeniser, Unit
 from prova.settings import FORMAT, read_record
 

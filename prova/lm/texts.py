@@ -9,9 +9,9 @@ from pathlib import Path
 from prova.corpus.data import CUTS, Dataset
 from prova.corpus.licences import permitted
 from prova.errors import InputError
-from prova.jobs.progress import say_once
+from prova.io.files import files_under, read_lines, read_table, text_files
+from prova.io.progress import say_once
 from prova.scoring.overlap import SHORTEST_SHARED
-from prova.text.files import files_under, read_lines, read_table, text_files
 from prova.text.profile import Profile
 from prova.text.removed import removed_notice, removed_symbols
 from prova.text.tags import TAG, TAGGED

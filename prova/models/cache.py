@@ -16,7 +16,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from prova.errors import InputError
-from prova.jobs.staging import replace_file
+from prova.io.staging import replace_file
 
 DEFAULT_LIMIT_GB = 50.0
 KEPT_BYTES = 1_500_000_000  # four hours of speech, for a head alone

@@ -10,20 +10,20 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from prova.errors import InputError
+from prova.latents.adapters import Beliefs, Latents, shares_of
+from prova.latents.varieties import Labels, Varieties
 from prova.lm.denominator import Denominator
-from prova.lm.varieties import Labels, Varieties
 from prova.models import hardware
-from prova.models.adapters import ContourAdapter, GatedAdapters
 from prova.models.backbones import Whisper, family_of, pad_batch
 from prova.models.cache import Kept
 from prova.models.checkpoint import find_checkpoint
-from prova.models.features import Features, FrozenEncoder, Take
+from prova.models.frozen import Features, FrozenEncoder, Take
 from prova.models.head import CtcHead
-from prova.models.latents import Beliefs, Latents, shares_of
 from prova.models.settings import ModelSettings
-from prova.models.tone import FEATURES, ToneStatistics, contour, f0_of, tonal_features
 from prova.models.whisper import WhisperDecoder, WhisperTokens
 from prova.text.units import Units
+from prova.tone.adapters import ContourAdapter, GatedAdapters
+from prova.tone.prosody import FEATURES, ToneStatistics, contour, f0_of, tonal_features
 
 # The depths, as shares of the whole, where each family's layers are most phonetic.
 DEFAULT_LAYERS = {

@@ -10,7 +10,7 @@ from prova.errors import InputError
 from prova.models import hardware
 from prova.models.backbones import SHORTEST_SAMPLES
 from prova.models.checkpoint import Checkpoint
-from prova.models.quick import quicken
+from prova.models.quantize import quicken
 from prova.text.profile import UNDETERMINED, Profile
 from prova.text.units import BLANK, Units
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from prova.config import Config
 from prova.corpus.data import Dataset
+from prova.io.markdown import ranged, table
 from prova.recipe.ablations import ablation_runs, seed_name
 from prova.recipe.tables import error_table
 from prova.scoring.score import Score, score_files
 from prova.settings import read_record
-from prova.text.markdown import ranged, table
 
 SETS = ("dev", "test")
 WAYS = {

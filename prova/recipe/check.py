@@ -6,12 +6,12 @@ from pathlib import Path
 
 from prova.config import Config, load_config, variant_names
 from prova.errors import InputError
-from prova.jobs.libraries import require_libraries
-from prova.lm.family import load_family
+from prova.libraries import require_libraries
 from prova.models.checkpoint import find_checkpoint
 from prova.models.network import frozen_layers
 from prova.models.pretrained import require_ctc_head
 from prova.models.whisper import WhisperTokens
+from prova.prior.family import load_family
 from prova.recipe.ablations import ablation_runs
 from prova.recognition.model import LANGUAGES
 from prova.text.profile import load_profile

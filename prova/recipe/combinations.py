@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 
 from prova.confidence.calibrators import METHODS, Calibrator
-from prova.confidence.features import Evidence
+from prova.confidence.evidence import Evidence
 from prova.confidence.fitting import word_confidences, word_outcomes
 from prova.config import Config
 from prova.corpus.data import Dataset
-from prova.jobs.atomic import staged_directory, write_json
-from prova.jobs.progress import say
+from prova.io.atomic import staged_directory, write_json
+from prova.io.files import write_table
+from prova.io.progress import say
 from prova.recipe.ablation_results import SETS
 from prova.recipe.rover import Heard, best_voting, rover, rover_command
 from prova.recognition.model import Model
 from prova.recognition.tune import own_evidence
 from prova.scoring.confidence import confidence_intervals
-from prova.selftrain.committee import Committee, open_teacher, with_committee
-from prova.selftrain.judge import fit_judge, weigh
-from prova.selftrain.panel import Case, Panel
+from prova.selftrain.confidence_model import fit_judge, weigh
+from prova.selftrain.ensemble import Committee, open_teacher, with_committee
+from prova.selftrain.teachers import Case, Panel
 from prova.settings import FORMAT
-from prova.text.files import write_table
 
 
 def combine(recipe: Path, config: Config) -> None:

@@ -4,8 +4,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from prova.corpus.data import Dataset
-from prova.scoring.errors import matches
-from prova.text.files import read_lines, read_table
+from prova.io.files import read_lines, read_table
+from prova.scoring.edits import matches
 
 
 def judged_words(data: Dataset, decoded: Path) -> tuple[list[float], list[bool]]:

@@ -6,7 +6,7 @@ import sysconfig
 from pathlib import Path
 
 from prova.errors import InputError
-from prova.jobs.atomic import staged_directory, write_lines
+from prova.io.atomic import staged_directory, write_lines
 
 
 def recipes_home() -> Path:

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from prova.corpus.data import CUTS, Dataset, read_json_lines
 from prova.errors import InputError
+from prova.io.files import read_table
+from prova.io.markdown import table
+from prova.latents.labels import labels_of
+from prova.latents.posteriors import bound_line
 from prova.recipe.tables import error_table, heading
 from prova.recognition.model import Model
-from prova.recognition.posteriors import bound_line
-from prova.scoring.labels import Detection, aligned_labels
+from prova.scoring.detection import Detection, aligned_labels
 from prova.scoring.score import score_files
 from prova.scoring.strata import EMBEDDED, strata_records, strata_rows
-from prova.text.files import read_table
-from prova.text.markdown import table
 from prova.text.tags import TAGGED, untagged
-from prova.training.latents import labels_of
 
 SYSTEMS = {"no_latents": "without latents", "latents": "with their heads, adapters and mean-field passes"}
 

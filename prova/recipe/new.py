@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
-from prova.corpus.importers.field import read_field
 from prova.errors import InputError
-from prova.jobs.atomic import write_lines
+from prova.io.atomic import write_lines
+from prova.io.files import read_lines, text_files
+from prova.prep.importers.field import read_field
 from prova.recipe.copy import copy_recipe
 from prova.text.draft import draft_profile
-from prova.text.files import read_lines, text_files
 from prova.text.profile import load_profile
 
 SAMPLE_LINES = 20_000  # of each text file

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from prova.config import PriorRecipe
 from prova.corpus.data import Dataset
+from prova.io.markdown import table
 from prova.recipe.tables import difference, heading, with_interval
 from prova.recognition.model import Model
 from prova.scoring.score import score_files
 from prova.scoring.statistics import compare
-from prova.text.markdown import table
 
 TEXTS = {"transcripts": "the training transcripts alone", "all": "all its text"}
 

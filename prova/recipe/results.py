@@ -6,7 +6,8 @@ from pathlib import Path
 
 from prova.config import Config
 from prova.corpus.data import CUTS, Dataset
-from prova.jobs.atomic import staged_file, write_lines
+from prova.io.atomic import staged_file, write_lines
+from prova.io.markdown import cell, table
 from prova.recipe.ablation_results import SETS, ablation_sections
 from prova.recipe.confidences import judged_words
 from prova.recipe.tables import difference, error_table, heading, p_value
@@ -14,7 +15,6 @@ from prova.scoring.confidence import ece, nce
 from prova.scoring.score import Score, score_files
 from prova.scoring.statistics import compare
 from prova.settings import read_record
-from prova.text.markdown import cell, table
 
 SYSTEMS = {
     "seed": "trained on the transcribed speech alone",

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from prova.errors import InputError
-from prova.jobs.atomic import write_lines
-from prova.scoring.errors import word_errors
+from prova.io.atomic import write_lines
+from prova.io.files import read_lines
+from prova.scoring.edits import word_errors
 from prova.search.hypotheses import NBest
-from prova.text.files import read_lines
 
 Heard = Sequence[tuple[NBest, np.ndarray]]  # one system's lists, with their words' confidences
 

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from prova.corpus.data import Dataset
-from prova.jobs.atomic import write_lines
+from prova.io.atomic import write_lines
+from prova.io.markdown import cell, table
 from prova.recipe.confidences import judged_words
 from prova.recipe.tables import heading
 from prova.scoring.confidence import ece, nce
 from prova.scoring.pooled import mean_relative_change
 from prova.scoring.score import Score, score_files
-from prova.text.markdown import cell, table
 
 SYSTEMS = {
     "release": "commit 08e7332's defaults, with 15 minutes as train and 5 as dev",

@@ -10,15 +10,15 @@ from prova.codeswitch.systems import SYSTEMS
 from prova.config import SwitchRecipe
 from prova.corpus.data import Dataset
 from prova.errors import InputError
-from prova.jobs.atomic import write_lines
+from prova.io.atomic import write_lines
+from prova.io.markdown import ranged, table
 from prova.recipe.latent_results import switch_detection
 from prova.recipe.tables import heading, with_interval
-from prova.scoring.labels import Detection
+from prova.scoring.detection import Detection
 from prova.scoring.score import Score, score_files
 from prova.scoring.statistics import pier_interval
 from prova.scoring.strata import EMBEDDED, strata_records, strata_rows
 from prova.settings import read_record
-from prova.text.markdown import ranged, table
 from prova.text.tags import TAGGED
 
 

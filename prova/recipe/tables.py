@@ -7,11 +7,11 @@ from importlib.metadata import version
 from pathlib import Path
 
 from prova import __version__
-from prova.jobs.atomic import write_lines
+from prova.io.atomic import write_lines
+from prova.io.files import read_lines
+from prova.io.markdown import ranged, table
 from prova.scoring.score import Score
 from prova.scoring.statistics import Comparison, compare, interval
-from prova.text.files import read_lines
-from prova.text.markdown import ranged, table
 
 MOST_SPEAKERS = 8  # that get a column each
 

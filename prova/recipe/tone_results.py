@@ -5,14 +5,14 @@ from pathlib import Path
 
 from prova.config import ToneRecipe
 from prova.corpus.data import CUTS, Dataset
-from prova.jobs.atomic import write_lines
+from prova.io.atomic import write_lines
+from prova.io.files import read_lines
+from prova.io.markdown import cell, table
 from prova.recipe.ablation_results import SETS
 from prova.recipe.tables import difference, heading, p_value, with_interval
 from prova.scoring.score import Score, score_files
 from prova.scoring.statistics import compare
 from prova.settings import read_record
-from prova.text.files import read_lines
-from prova.text.markdown import cell, table
 from prova.tone.systems import ABOUT
 
 SIGNIFICANT = 0.05

@@ -12,22 +12,22 @@ from prova.confidence.calibrators import Calibrator
 from prova.corpus.audio import SAMPLE_RATE, Clip
 from prova.corpus.data import Dataset, Utterance
 from prova.corpus.segmentation import speech_in
-from prova.jobs.atomic import write_json, write_lines
-from prova.jobs.progress import say
+from prova.io.atomic import write_json, write_lines
+from prova.io.files import write_table
+from prova.io.progress import say
+from prova.io.staging import locked
+from prova.io.steps import Step
+from prova.io.subtitles import TimedWord, file_stem, write_subtitles
 from prova.jobs.shards import Shard
-from prova.jobs.staging import locked
-from prova.jobs.steps import Step
-from prova.recognition.decoded import TRAINED_ON, Decoded
+from prova.latents.posteriors import write_posteriors
+from prova.recognition.decode_folder import TRAINED_ON, Decoded
 from prova.recognition.model import Model
-from prova.recognition.posteriors import write_posteriors
-from prova.recognition.subtitles import file_stem, write_subtitles
+from prova.recognition.recognisers import join
 from prova.recognition.teach import teach
-from prova.recognition.transcripts import TimedWord, timed_words
+from prova.recognition.transcripts import timed_words
 from prova.search.hypotheses import NBest, SearchSettings
 from prova.search.lattices import Lattices
-from prova.search.recogniser import join
 from prova.settings import FORMAT
-from prova.text.files import write_table
 
 FINGERPRINT = re.compile(r"(\w+)-(\d+)-(\d+)-(\d+(?:\+\d+)*)")  # of a clip: file, first sample, samples, channels
 Phrases = dict[str, list[list[TimedWord]]]  # by utterance, the words of each of its pieces

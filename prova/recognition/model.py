@@ -17,28 +17,28 @@ from prova.corpus.audio import Clip
 from prova.corpus.data import UNKNOWN, UNNAMED, Dataset
 from prova.corpus.licences import Credit, as_records, from_records
 from prova.errors import InputError
-from prova.jobs.atomic import write_json, write_lines
-from prova.jobs.steps import digest
+from prova.io.atomic import write_json, write_lines
+from prova.io.files import read_lines
+from prova.io.steps import digest
+from prova.latents.decoding import LatentRecogniser
+from prova.latents.varieties import Varieties
 from prova.lm.fusion import Fusion
 from prova.lm.identifier import Identifier
 from prova.lm.query import LanguageModel
-from prova.lm.varieties import Varieties
 from prova.models import hardware
 from prova.models.checkpoint import find_checkpoint, licence_of
 from prova.models.network import Network
 from prova.models.pretrained import PretrainedCtc
-from prova.models.quick import quicken
+from prova.models.quantize import quicken
 from prova.models.settings import LatentSettings, ModelSettings
-from prova.models.tone import ToneStatistics
 from prova.recognition.model_card import model_card
+from prova.recognition.recognisers import CtcRecogniser, Recogniser, WhisperRecogniser
 from prova.search.hypotheses import NBest, SearchSettings
-from prova.search.latents import LatentRecogniser
-from prova.search.recogniser import CtcRecogniser, Recogniser, WhisperRecogniser
-from prova.search.second import Rivalry, TwoModelRecogniser
+from prova.second_model.rescoring import Rivalry, TwoModelRecogniser
 from prova.settings import FORMAT, Settings, optional, read_record
-from prova.text.files import read_lines
 from prova.text.profile import UNDETERMINED, Profile, load_profile
 from prova.text.units import Units
+from prova.tone.prosody import ToneStatistics
 
 LANGUAGES, FOLDS = "languages.json", "folds"
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from prova import __version__
 from prova.corpus.licences import Credit, terms
-from prova.text.markdown import cell, table
+from prova.io.markdown import cell, table
 
 
 def model_card(

@@ -8,11 +8,11 @@ from typing import Any
 
 from prova.corpus.data import Dataset, by_language
 from prova.errors import InputError
-from prova.jobs.atomic import write_json
-from prova.jobs.steps import Step
+from prova.io.atomic import write_json
+from prova.io.steps import Step
 from prova.recognition.model import Model, OtherLanguageError, save_models
 from prova.recognition.tune import require_unheard
-from prova.scoring.errors import word_errors
+from prova.scoring.edits import word_errors
 from prova.settings import FORMAT, read_record
 from prova.text.letters import without_marks
 from prova.text.profile import UNDETERMINED

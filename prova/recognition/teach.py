@@ -6,12 +6,12 @@ from prova.corpus.audio import AudioError
 from prova.corpus.data import Dataset, Speech, audio_fingerprint
 from prova.corpus.licences import as_records
 from prova.corpus.parts import in_parts
-from prova.corpus.prep import open_speech
-from prova.jobs.progress import say
+from prova.io.progress import say
+from prova.io.steps import digest, revision
 from prova.jobs.shards import Shard
-from prova.jobs.steps import digest, revision
+from prova.latents.posteriors import bound_line
+from prova.prep.prepare import open_speech
 from prova.recognition.model import Model
-from prova.recognition.posteriors import bound_line
 from prova.search.hypotheses import NBest, SearchSettings
 from prova.search.lattices import Lattices, require_few_skipped, write_part
 from prova.text.profile import load_profile

@@ -8,16 +8,9 @@ import numpy as np
 from prova.confidence.calibrators import Calibrator
 from prova.confidence.fitting import word_confidences
 from prova.corpus.audio import Clip
+from prova.io.subtitles import TimedWord
 from prova.recognition.tune import own_evidence
 from prova.search.hypotheses import NBest
-
-
-@dataclass(frozen=True, slots=True)
-class TimedWord:
-    text: str
-    start: float  # seconds from the start of the recording
-    end: float
-    confidence: float
 
 
 @dataclass(frozen=True)

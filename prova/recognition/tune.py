@@ -8,19 +8,19 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from prova.confidence.features import Evidence, gather
+from prova.confidence.evidence import Evidence, gather
 from prova.confidence.fitting import CalibrationSettings, fit_words
 from prova.corpus.data import Dataset
 from prova.errors import InputError
-from prova.jobs.progress import say
-from prova.jobs.steps import Step
-from prova.lm.again import without_sentences
+from prova.io.progress import say
+from prova.io.steps import Step
+from prova.lm.leave_out import without_sentences
 from prova.lm.query import LanguageModel
+from prova.recognition.grid_search import DECODES, TuningSet, tune_weights
 from prova.recognition.model import Model
-from prova.scoring.errors import word_errors
+from prova.scoring.edits import word_errors
 from prova.search.consensus import Pooling
 from prova.search.hypotheses import NBest, SearchSettings
-from prova.search.tuning import DECODES, TuningSet, tune_weights
 from prova.text.wildcards import wildcards_in
 
 

@@ -12,7 +12,7 @@ from prova import __version__
 from prova.corpus.data import CUTS, Dataset
 from prova.corpus.licences import RESTRICTED, from_records, terms
 from prova.errors import InputError
-from prova.jobs.atomic import write_lines
+from prova.io.atomic import write_lines
 from prova.recipe.confidences import judged_words
 from prova.report.media import data_uri, playable
 from prova.scoring.confidence import ece, nce

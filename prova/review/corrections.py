@@ -11,22 +11,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from prova.corpus.audio_links import recorded_digest
 from prova.corpus.data import CUTS, Dataset, Utterance, replaced_audio, require_same_audio, write_data
-from prova.corpus.elan import Annotation, read_elan
 from prova.corpus.licences import RESTRICTED
-from prova.corpus.media import recorded_digest
-from prova.corpus.rows import read_rows
 from prova.errors import InputError
-from prova.jobs.progress import say
-from prova.jobs.staging import locked
-from prova.jobs.steps import Step
+from prova.io.elan import Annotation, read_elan
+from prova.io.files import read_table
+from prova.io.progress import say
+from prova.io.sheets import unguarded
+from prova.io.staging import locked
+from prova.io.steps import Step
+from prova.io.tables import read_rows
 from prova.review.damage import is_unicode, lost_letters
 from prova.review.queue import CHECKED, GAP, RECORD, TRANSCRIPT, Queue
-from prova.text.files import read_table
 from prova.text.letters import visible
 from prova.text.profile import Profile
 from prova.text.removed import removed_symbols
-from prova.text.sheets import unguarded
 
 COLUMNS = {name: (name,) for name in ("clip", TRANSCRIPT, CHECKED, "utterance")}
 YES = ("x", "yes", "y", "ok", "1", "true", "checked", "oui", "vrai", "✓", "✔", "☑", "✅")

@@ -5,7 +5,7 @@ import unicodedata
 from contextlib import suppress
 from pathlib import Path
 
-from prova.text.files import encoding_of
+from prova.io.files import encoding_of
 from prova.text.letters import without_marks
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")

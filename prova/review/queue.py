@@ -7,20 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from prova.corpus.audio import write_wav
+from prova.corpus.audio_links import Follower, with_digest
 from prova.corpus.checks import sharing_audio
 from prova.corpus.data import CUTS, Dataset, Utterance, require_same_audio
-from prova.corpus.elan import Annotation, Tier, write_elan
 from prova.corpus.licences import permitted
-from prova.corpus.media import Follower, with_digest
 from prova.errors import InputError
-from prova.jobs.atomic import staged_directory, write_json
-from prova.jobs.progress import say, track
-from prova.jobs.steps import digest
+from prova.io.atomic import staged_directory, write_json
+from prova.io.elan import Annotation, Tier, write_elan
+from prova.io.progress import say, track
+from prova.io.sheets import write_sheet
+from prova.io.steps import digest
 from prova.review.ranking import choose, expected_errors
 from prova.selftrain.router import DISCARD, HUMAN, RESERVE, TRAIN
 from prova.settings import FORMAT, read_record
 from prova.text.profile import Profile
-from prova.text.sheets import write_sheet
 
 ORDER = (HUMAN, RESERVE, DISCARD, TRAIN)
 RECORD = "queue.json"

@@ -7,13 +7,21 @@ from contextlib import suppress
 from pathlib import Path
 
 from prova.corpus.audio import AudioError, probe
+from prova.corpus.audio_links import (
+    Cut,
+    audio_digest,
+    audio_path,
+    pointed_at,
+    recorded_digest,
+    was_replaced,
+    with_digest,
+)
 from prova.corpus.data import CUTS, Manifest, read_json_lines, write_json_lines
-from prova.corpus.media import Cut, audio_digest, audio_path, pointed_at, recorded_digest, was_replaced, with_digest
 from prova.errors import InputError
-from prova.jobs.outputs import amending
-from prova.jobs.progress import say, track
+from prova.io.files import files_under
+from prova.io.outputs import amending
+from prova.io.progress import say, track
 from prova.review.queue import RECORD, Queue
-from prova.text.files import files_under
 
 Link = tuple[Path, str | None]  # a stored path, and the digest that was stored with it
 

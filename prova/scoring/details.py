@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
-from prova.jobs.atomic import staged_directory, write_json, write_lines
-from prova.scoring.errors import Pair
+from prova.io.atomic import staged_directory, write_json, write_lines
+from prova.scoring.edits import Pair
 from prova.scoring.score import Score, Words
 
 SCLITE_SYNTAX = re.compile(r"[{}()/@;*%\\]")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rapidfuzz.distance import Levenshtein
 
-from prova.scoring.errors import ErrorCounts
+from prova.scoring.edits import ErrorCounts
 from prova.text.tags import Marked, mixed_tokens
 
 

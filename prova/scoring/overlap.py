@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from prova.text.files import read_lines, read_table
+from prova.io.files import read_lines, read_table
 from prova.text.tags import TAG
 
 TRAINED_ON = "trained_on"  # beside a decode's text: the utterances whose audio the model was trained on

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from prova.errors import InputError
-from prova.scoring.errors import ErrorCounts, Pair, align, count_edits, total_edits, word_errors
+from prova.io.files import read_table
+from prova.scoring.edits import ErrorCounts, Pair, align, count_edits, total_edits, word_errors
 from prova.scoring.interest import Interest, interest_errors
 from prova.scoring.overlap import Overlap, find_overlap
-from prova.text.files import read_table
 from prova.text.letters import without_marks
 from prova.text.tags import OPENING, TAG, TAGGED, UNSPACED, mixed_tokens, untagged
 

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from prova.errors import InputError
-from prova.scoring.errors import Pair
+from prova.scoring.edits import Pair
 from prova.scoring.score import Score
 
 Resample = Literal["utterance", "speaker"]

@@ -6,9 +6,9 @@ from typing import Any
 
 from prova.corpus.data import Dataset, Utterance
 from prova.errors import InputError
+from prova.io.markdown import cell, ranged
 from prova.scoring.score import Score
 from prova.scoring.statistics import Resample, interval, pier_interval
-from prova.text.markdown import cell, ranged
 from prova.text.tags import tokens_of
 
 MOST_VALUES = 12  # a field with more is not offered unasked

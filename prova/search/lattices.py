@@ -23,12 +23,12 @@ from torch import Tensor
 from prova.corpus.audio import MOST_SKIPPED
 from prova.corpus.data import read_json_lines, write_json_lines
 from prova.errors import InputError
-from prova.jobs.atomic import write_json, write_lines
-from prova.jobs.moves import located
+from prova.io.atomic import write_json, write_lines
+from prova.io.files import read_lines
+from prova.io.moves import located
 from prova.jobs.shards import part_name
 from prova.search.hypotheses import Hypothesis, NBest, Word
 from prova.settings import FORMAT, Settings, read_record
-from prova.text.files import read_lines
 
 FINAL = -1
 NOTES = ".notes.gz"

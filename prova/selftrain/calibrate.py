@@ -11,17 +11,17 @@ import numpy as np
 from prova.confidence.calibrators import Calibrator, out_of_fold
 from prova.confidence.fitting import CalibrationSettings
 from prova.corpus.data import Dataset
-from prova.corpus.prep import open_speech
 from prova.errors import InputError
-from prova.jobs.atomic import write_json
-from prova.jobs.moves import located
-from prova.jobs.progress import say
-from prova.jobs.steps import Step
+from prova.io.atomic import write_json
+from prova.io.moves import located
+from prova.io.progress import say
+from prova.io.steps import Step
+from prova.prep.prepare import open_speech
 from prova.search.lattices import Lattices
-from prova.selftrain.judge import Fitted, Judge, fit_judge
-from prova.selftrain.panel import Panel
+from prova.selftrain.confidence_model import Fitted, Judge, fit_judge
 from prova.selftrain.plots import draw_reliability
 from prova.selftrain.router import RouteSettings
+from prova.selftrain.teachers import Panel
 from prova.settings import FORMAT, Settings, read_record
 
 SHIFT_SAMPLE = 600  # about how many of the pool's utterances are compared with dev

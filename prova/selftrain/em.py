@@ -12,27 +12,27 @@ from prova.corpus.checks import audio_test, sharing_audio
 from prova.corpus.data import Dataset, Utterance, write_json_lines
 from prova.corpus.licences import Credit, data_credits, is_permitted, require_permitted
 from prova.errors import InputError
-from prova.jobs.atomic import write_json
-from prova.jobs.progress import say
+from prova.io.atomic import write_json
+from prova.io.files import table_writer
+from prova.io.progress import say
+from prova.io.steps import Step, digest, modified
 from prova.jobs.shards import Shard, clear_parts
-from prova.jobs.steps import Step, digest, modified
+from prova.latents.labels import labels_of
 from prova.lm.texts import word_counts
 from prova.models import processes
-from prova.models.tone import ToneStatistics, f0_of, tonal_features
 from prova.recognition.model import Model
 from prova.recognition.tune import require_unheard, scorable, tuned
-from prova.scoring.errors import word_errors
+from prova.scoring.edits import word_errors
 from prova.selftrain.estep import Label, Labels
 from prova.selftrain.history import ESTEP, LABELS, TABLE
 from prova.selftrain.labellers import BaselineLabels, Labeller, Round, TeacherLabels
 from prova.selftrain.plots import draw_rounds
 from prova.selftrain.settings import EmSettings
 from prova.settings import FORMAT, read_record
-from prova.text.files import table_writer
 from prova.text.wildcards import wildcards_in
-from prova.training.curriculum import difficulties, ranked, training_examples
+from prova.tone.curriculum import difficulties, ranked, training_examples
+from prova.tone.prosody import ToneStatistics, f0_of, tonal_features
 from prova.training.examples import Example, gold_examples, notes
-from prova.training.latents import labels_of
 from prova.training.loop import evaluate, usable
 from prova.training.settings import TrainSettings
 from prova.training.train import fit

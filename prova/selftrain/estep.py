@@ -12,9 +12,9 @@ from typing import Any
 from prova.corpus.data import Utterance
 from prova.corpus.parts import Record
 from prova.search.consensus import Aligned, Distribution, confusion_network, normalised, project
+from prova.selftrain.confidence_model import Verdict
 from prova.selftrain.constraints import Backing, Plausibility, admit
 from prova.selftrain.drift import Drift, moved
-from prova.selftrain.judge import Verdict
 from prova.selftrain.router import DISCARD, RESERVE, Outcome
 from prova.selftrain.settings import EmSettings
 

@@ -9,10 +9,10 @@ import numpy as np
 from prova.corpus.data import read_json_lines
 from prova.corpus.parts import Record
 from prova.errors import InputError
+from prova.io.files import table_rows
 from prova.search.consensus import Distribution
-from prova.selftrain.panel import Partition
 from prova.selftrain.router import OUTCOMES, Outcome
-from prova.text.files import table_rows
+from prova.selftrain.teachers import Partition
 
 LABELS, TABLE, ESTEP = "labels.jsonl.gz", "utt2outcome", "estep"  # in a round's folder
 

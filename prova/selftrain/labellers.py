@@ -10,22 +10,22 @@ from prova.corpus.data import Dataset, Manifest, Speech
 from prova.corpus.licences import Credit
 from prova.corpus.parts import Record, gathered, records_in_parts
 from prova.errors import InputError
-from prova.jobs.moves import located
-from prova.jobs.progress import say_once
+from prova.io.moves import located
+from prova.io.progress import say_once
 from prova.jobs.shards import Shard
 from prova.recognition.model import Model
 from prova.recognition.teach import lists_of, teach
 from prova.recognition.tune import scorable
 from prova.search.lattices import Lattices
 from prova.selftrain.calibrate import Calibration
-from prova.selftrain.committee import Committee, open_teacher, with_committee
+from prova.selftrain.confidence_model import Judge, fit_judge
 from prova.selftrain.constraints import Plausibility, confidence_floor
+from prova.selftrain.ensemble import Committee, open_teacher, with_committee
 from prova.selftrain.estep import EStep, Label, Labels, settle
 from prova.selftrain.history import ESTEP, TABLE, History
-from prova.selftrain.judge import Judge, fit_judge
-from prova.selftrain.panel import Case, Panel
 from prova.selftrain.router import DISCARD
 from prova.selftrain.settings import EmSettings
+from prova.selftrain.teachers import Case, Panel
 from prova.settings import read_record
 
 USELESS_WER = 90.0

@@ -8,16 +8,16 @@ from typing import Any
 from prova.corpus.data import Dataset, Speech, data_writer
 from prova.corpus.licences import RESTRICTED, as_records
 from prova.corpus.parts import PARTS, Record, gathered, records_in_parts
-from prova.jobs.atomic import write_json
-from prova.jobs.progress import say
+from prova.io.atomic import write_json
+from prova.io.files import table_writer
+from prova.io.progress import say
+from prova.io.steps import Step
 from prova.jobs.shards import Shard, clear_parts
-from prova.jobs.steps import Step
 from prova.selftrain.calibrate import Calibration
-from prova.selftrain.judge import Verdict
-from prova.selftrain.panel import Panel
+from prova.selftrain.confidence_model import Verdict
 from prova.selftrain.router import OUTCOMES, TRAIN
+from prova.selftrain.teachers import Panel
 from prova.settings import FORMAT, read_record
-from prova.text.files import table_writer
 
 
 def route(

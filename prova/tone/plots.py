@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from prova.corpus.data import Utterance
-from prova.corpus.pitch import STEP_SECONDS
-from prova.models.tone import CUTS, f0_of
+from prova.tone.pitch import STEP_SECONDS
+from prova.tone.prosody import CUTS, f0_of
 
 TITLES = {"wer": "WER, capped at 1", "tonal": "tonal score", "hybrid": "hybrid difficulty, by quintile"}
 SAMPLES = {"low": 0.05, "middling": 0.5, "high": 0.95}  # places in the order of tonal scores

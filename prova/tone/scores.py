@@ -11,19 +11,19 @@ from prova.confidence.fitting import CalibrationSettings
 from prova.corpus.data import Dataset, Utterance, write_data
 from prova.corpus.parts import PARTS, Record, gathered, records_in_parts
 from prova.errors import InputError
-from prova.jobs.atomic import write_json
-from prova.jobs.progress import say
+from prova.io.atomic import write_json
+from prova.io.progress import say
+from prova.io.sheets import write_sheet
+from prova.io.steps import Step, digest
 from prova.jobs.shards import Shard
-from prova.jobs.steps import Step, digest
 from prova.models.settings import ModelSettings, ToneSettings
-from prova.models.tone import FEATURES, ToneStatistics, f0_of, tonal_features
 from prova.recognition.model import Model
-from prova.scoring.errors import word_errors
+from prova.scoring.edits import word_errors
 from prova.search.hypotheses import SearchSettings
 from prova.settings import FORMAT, read_record
-from prova.text.sheets import write_sheet
+from prova.tone.curriculum import difficulties, ranks
 from prova.tone.plots import draw_scores
-from prova.training.curriculum import difficulties, ranks
+from prova.tone.prosody import FEATURES, ToneStatistics, f0_of, tonal_features
 from prova.training.settings import TrainSettings
 from prova.training.train import train
 

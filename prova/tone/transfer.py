@@ -8,14 +8,14 @@ import numpy as np
 
 from prova.corpus.data import Dataset
 from prova.errors import InputError
-from prova.jobs.atomic import write_json, write_lines
-from prova.jobs.progress import say
+from prova.io.atomic import write_json, write_lines
+from prova.io.markdown import ranged, table
+from prova.io.progress import say
 from prova.recognition.decode import decode
 from prova.recognition.model import Model, Stock
 from prova.scoring.score import Score, score_files
 from prova.scoring.statistics import central, rate_draws
 from prova.settings import FORMAT
-from prova.text.markdown import ranged, table
 from prova.text.profile import UNDETERMINED
 
 Pair = tuple[Score, Score]  # matched, then transfer

@@ -6,7 +6,7 @@ from typing import Any
 from prova.corpus.audio import Clip
 from prova.corpus.data import Dataset, Utterance
 from prova.errors import InputError
-from prova.lm.varieties import Labels
+from prova.latents.varieties import Labels
 from prova.text.tags import points_of_interest, tokens_of
 from prova.text.wildcards import wildcards_in
 from prova.training.settings import LossSettings

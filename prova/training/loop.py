@@ -16,10 +16,10 @@ import torch
 from torch import Tensor
 
 from prova.errors import InputError
-from prova.jobs.atomic import write_bytes
-from prova.jobs.outputs import Output
-from prova.jobs.progress import say, say_once, track
-from prova.jobs.steps import digest
+from prova.io.atomic import write_bytes
+from prova.io.outputs import Output
+from prova.io.progress import say, say_once, track
+from prova.io.steps import digest
 from prova.lm.denominator import Denominator
 from prova.models import hardware, processes
 from prova.models.network import Network

@@ -10,8 +10,8 @@ import torch.nn.functional as F
 from rapidfuzz.distance import Levenshtein
 from torch import Tensor
 
+from prova.latents.adapters import word_logits
 from prova.models.backbones import WINDOW_SECONDS
-from prova.models.latents import word_logits
 from prova.models.network import Encoded, Network
 from prova.search.alignment import align_words
 from prova.text.tags import mixed_tokens

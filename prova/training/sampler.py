@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from prova.training.curriculum import admitted_share
+from prova.tone.curriculum import admitted_share
 from prova.training.examples import Example, NearMiss
 from prova.training.settings import TrainSettings
 

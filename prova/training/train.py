@@ -12,26 +12,26 @@ from prova.corpus.checks import report_overlap
 from prova.corpus.data import Dataset, by_language
 from prova.corpus.licences import data_credits, permitted
 from prova.errors import InputError
-from prova.jobs.progress import say
-from prova.jobs.steps import Step
+from prova.io.progress import say
+from prova.io.steps import Step
+from prova.latents.labels import found_in
+from prova.latents.varieties import Varieties
 from prova.lm.fusion import Fusion
 from prova.lm.query import LanguageModel
-from prova.lm.varieties import Varieties
 from prova.models import processes
 from prova.models.checkpoint import find_checkpoint
 from prova.models.network import Network
 from prova.models.settings import ModelSettings
-from prova.models.tone import ToneStatistics, f0_of, tonal_features
 from prova.recognition.model import Model, save_models
 from prova.recognition.tune import require_unheard, scorable, tuned
 from prova.search.hypotheses import SearchSettings
 from prova.text.profile import Profile
 from prova.text.units import Units
 from prova.text.wildcards import without
-from prova.training.curriculum import training_examples
+from prova.tone.curriculum import training_examples
+from prova.tone.prosody import ToneStatistics, f0_of, tonal_features
 from prova.training.examples import Example, gold_examples, notes
 from prova.training.folds import folds_of
-from prova.training.latents import found_in
 from prova.training.loop import train_network
 from prova.training.settings import LossSettings, TrainSettings
 

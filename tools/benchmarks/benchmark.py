@@ -19,10 +19,10 @@ from timing import PROVA, timed
 
 import prova
 from prova.corpus.data import Dataset
-from prova.corpus.prep import prepare
-from prova.jobs.atomic import write_lines
+from prova.io.atomic import write_lines
+from prova.io.files import read_table
+from prova.prep.prepare import prepare
 from prova.settings import read_record
-from prova.text.files import read_table
 
 ROOT = Path(__file__).absolute().parents[2]
 PEER = (sys.executable, ROOT / "tools" / "benchmarks" / "peers.py")
@@ -217,7 +217,7 @@ def em(work: Path) -> Iterator[Race]:
 def search(work: Path) -> Iterator[Race]:
     """The seed's posteriors and the word LM alone. Each decoder's two weights are chosen on part of dev."""
     from prova.recognition.model import Model
-    from prova.search.recogniser import CtcRecogniser
+    from prova.recognition.recognisers import CtcRecogniser
 
     recipe, said = ROOT / "egs" / "malagasy", {}
     recogniser, arpa = Model.open(recipe / "exp" / "seed").recogniser, recipe / "exp" / "lm" / "word" / "lm.arpa"

@@ -10,8 +10,8 @@ import numpy as np
 import parselmouth
 
 from prova.corpus.audio import SAMPLE_RATE
-from prova.corpus.pitch import HIGHEST, LOWEST, STEP_SECONDS, track_pitch
-from prova.corpus.prep import load_speech
+from prova.prep.prepare import load_speech
+from prova.tone.pitch import HIGHEST, LOWEST, STEP_SECONDS, track_pitch
 
 CLIPS, REPEATS = 100, 3
 

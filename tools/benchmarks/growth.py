@@ -13,7 +13,7 @@ from pathlib import Path
 from timing import PROVA, timed
 
 from prova.corpus.data import Dataset
-from prova.corpus.splits import subset
+from prova.prep.split_lists import subset
 
 SPLITS = Path(__file__).absolute().parents[2] / "egs" / "killkan" / "conf" / "splits.tsv"
 CONFIG = """

@@ -11,15 +11,15 @@ import tempfile
 from pathlib import Path
 
 from prova.corpus.data import Dataset
-from prova.corpus.prep import prepare
+from prova.io.files import read_lines, text_files
 from prova.lm.build import LmOptions, build_lm
 from prova.lm.query import LanguageModel
 from prova.lm.texts import read_sentences, word_counts
-from prova.scoring.errors import matches
+from prova.prep.prepare import prepare
+from prova.scoring.edits import matches
 from prova.search.lattices import Lattices
 from prova.selftrain.constraints import Plausibility
 from prova.selftrain.settings import EmSettings
-from prova.text.files import read_lines, text_files
 
 
 def shares_kept(data: Path, work: Path, lattices: Path | None = None) -> dict[str, tuple[float, int]]:

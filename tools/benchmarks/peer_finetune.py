@@ -18,9 +18,9 @@ from pyctcdecode import build_ctcdecoder
 
 from prova.corpus.audio import SAMPLE_RATE
 from prova.corpus.data import Dataset
+from prova.io.files import write_table
 from prova.models import hardware
-from prova.scoring.errors import word_errors
-from prova.text.files import write_table
+from prova.scoring.edits import word_errors
 from prova.text.units import BLANK, Units
 
 LM_WEIGHTS, WORD_BONUSES, BEAM = (0.3, 0.5, 0.8, 1.1), (0.0, 1.0, 2.5), 100

@@ -53,7 +53,7 @@ def write_kaldi(folder: Path, count: int) -> None:
 def write_lattices(data: Path, out: Path, teacher: str, distinct: bool) -> None:
     """Unless `distinct`, parts of one size share their lists and differ only in their ids."""
     from prova.corpus.data import Manifest
-    from prova.jobs.atomic import write_lines
+    from prova.io.atomic import write_lines
     from prova.jobs.shards import part_name
     from prova.search.hypotheses import Hypothesis, NBest, SearchSettings, Word
     from prova.search.lattices import write_part

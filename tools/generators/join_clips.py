@@ -8,8 +8,8 @@ from pathlib import Path
 
 from prova.corpus.audio import write_wav
 from prova.corpus.data import Dataset
+from prova.io.files import write_table
 from prova.jobs.shards import by_seconds
-from prova.text.files import write_table
 
 GAP = 0.3  # seconds, besides the silence at the clips' own ends
 

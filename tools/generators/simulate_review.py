@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from prova.corpus.data import Dataset, write_data
-from prova.corpus.splits import subset
+from prova.prep.split_lists import subset
 from prova.review.queue import ORDER
 from prova.review.ranking import choose
 

@@ -1,0 +1,158 @@
+"""Reading Praat's TextGrids: long, short, chronological and binary."""
+
+import io
+import re
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+
+from prova.errors import InputError, first_line
+from prova.io.elan import Annotation, Document, Tier
+from prova.io.files import decode_text
+from prova.io.trigraphs import from_trigraphs
+
+BINARY = b"ooBinaryFile"
+CHRONOLOGICAL = "Praat chronological TextGrid text file"
+INTERVALS, POINTS = "IntervalTier", "TextTier"
+# To Praat a text file is a series of strings, flags and numbers. All other words are comments, as is all after a `!`.
+TOKEN = re.compile(r'(?P<string>"(?:[^"]|"")*+"?)|(?P<flag><\w+>)|(?P<number>[-+\d]\S*)|!.*|\S+')
+NUMBER = re.compile(r"([-+]?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?)(%|/[1-9][\d.]*)?")
+
+
+class _Text:
+    """The values of a text file, in order."""
+
+    def __init__(self, text: str):
+        self.text, self.place = text, 0
+        self.tokens = [match for match in TOKEN.finditer(text) if match.lastgroup][::-1]
+
+    def _next(self, kind: str) -> str:
+        if not self.tokens:
+            raise ValueError(f"it ends where a {kind} should follow")
+        token = self.tokens.pop()
+        self.place = token.start()
+        if token.lastgroup != kind:
+            raise self._error(f"a {kind}")
+        return token[0]
+
+    def _error(self, wanted: str) -> ValueError:
+        return ValueError(f"line {self.text.count(chr(10), 0, self.place) + 1} should have {wanted}")
+
+    def string(self) -> str:
+        if (quoted := self._next("string")).count('"') % 2:
+            raise self._error("a closing quote")
+        return quoted[1:-1].replace('""', '"')
+
+    name = string
+
+    def number(self) -> float:
+        if not (match := NUMBER.match(self._next("number"))):
+            raise self._error("a number")
+        divisor = 100 if match[2] == "%" else float(match[2][1:]) if match[2] else 1
+        return float(match[1].replace(",", ".")) / divisor
+
+    def count(self) -> int:
+        return int(self.number())
+
+    def exists(self) -> bool:
+        return self._next("flag").lower() == "<exists>"
+
+
+class _Binary:
+    """The values of a binary file, in order."""
+
+    def __init__(self, contents: bytes):
+        self.file = io.BytesIO(contents)
+
+    def _next(self, layout: str) -> tuple[float, ...]:
+        return struct.unpack(layout, self.file.read(struct.calcsize(layout)))
+
+    def name(self) -> str:
+        return self.file.read(int(self._next(">B")[0])).decode("latin-1")
+
+    def string(self) -> str:
+        if (length := int(self._next(">H")[0])) != 0xFFFF:
+            return bytes(map(int, self._next(f">{length}B"))).decode("latin-1")
+        units = b""
+        for _ in range(int(self._next(">H")[0])):  # it counts characters, of which some take two units
+            units += (unit := self.file.read(2)) + (self.file.read(2) if b"\xd8" <= unit < b"\xdc" else b"")
+        return units.decode("utf-16-be")
+
+    def number(self) -> float:
+        return self._next(">d")[0]
+
+    def count(self) -> int:
+        return int(self._next(">i")[0])
+
+    def exists(self) -> bool:
+        return bool(self._next(">B")[0])
+
+
+Heading = tuple[str, str]  # a tier's class and name
+
+
+def read_textgrid(path: Path) -> Document:
+    """The labelled intervals of each tier. The labels of points, and of intervals of no length, are `unaligned`."""
+    contents = path.read_bytes()
+    try:
+        if contents.startswith(BINARY):
+            tiers = list(_by_tier(_Binary(contents.removeprefix(BINARY))))
+        elif CHRONOLOGICAL in (first := (text := _decoded(contents, path)).lstrip().partition("\n"))[0]:
+            tiers = _by_time(_Text(text))
+        elif "ooTextFile" in first[0]:
+            tiers = list(_by_tier(_Text(text.replace(first[0], "", 1))))
+        else:
+            raise ValueError("its first line is not Praat's")
+    except (ValueError, OverflowError, struct.error) as error:
+        raise InputError(f"{path} is not a TextGrid ({first_line(error)}); save it from Praat as a text file") from None
+    return Document([], [_tier(*heading, entries) for heading, entries in tiers])
+
+
+def _decoded(contents: bytes, path: Path) -> str:
+    """Praat takes what is not Unicode for Latin-1, which has no letters at the bytes where Mac Roman has most."""
+    is_unicode = contents.decode(errors="ignore").encode() == contents or b"\0" in contents
+    is_latin_1 = not is_unicode and not re.search(rb"[\x80-\x9f]", contents)
+    return decode_text(contents.decode("latin-1").encode() if is_latin_1 else contents, path)
+
+
+def _by_tier(values: _Text | _Binary) -> Iterator[tuple[Heading, list[Annotation]]]:
+    if (kind := values.name()).split()[:1] != ["TextGrid"]:
+        raise ValueError(f"it holds a {kind[:40]}")
+    values.number(), values.number()
+    for _ in range(values.count() if values.exists() else 0):
+        heading = _heading(values)
+        yield heading, [_entry(values, heading) for _ in range(values.count())]
+    if isinstance(values, _Text) and any(token.lastgroup == "string" and token[0] != '""' for token in values.tokens):
+        raise ValueError("it has more labels than its sizes state, which Praat would drop")
+
+
+def _by_time(values: _Text) -> list[tuple[Heading, list[Annotation]]]:
+    values.string(), values.number(), values.number()
+    tiers: list[tuple[Heading, list[Annotation]]] = [(_heading(values), []) for _ in range(values.count())]
+    while values.tokens:
+        if not 1 <= (number := values.count()) <= len(tiers):
+            raise ValueError(f"it has no tier {number}")
+        heading, entries = tiers[number - 1]
+        entries.append(_entry(values, heading))
+    return tiers
+
+
+def _heading(values: _Text | _Binary) -> Heading:
+    kind, name, _, _ = values.name().partition(" ")[0], values.string(), values.number(), values.number()
+    if kind not in (INTERVALS, POINTS):
+        raise ValueError(f"it has a tier of the class '{kind[:40]}'")
+    return kind, name
+
+
+def _entry(values: _Text | _Binary, heading: Heading) -> Annotation:
+    start = values.number()
+    end = values.number() if heading[0] == INTERVALS else start
+    if not -1e9 < start <= end < 1e9:
+        raise ValueError(f"an interval runs from {start:g} to {end:g} s")
+    return Annotation(start, end, " ".join(from_trigraphs(values.string()).split()))
+
+
+def _tier(kind: str, name: str, entries: list[Annotation]) -> Tier:
+    labelled = sorted((entry for entry in entries if entry.text), key=lambda entry: entry.start)
+    timed, unaligned = [one for one in labelled if one.start < one.end], [o.text for o in labelled if o.start == o.end]
+    return Tier(from_trigraphs(name), timed, kind=kind, unaligned=unaligned)

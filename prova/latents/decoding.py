@@ -1,0 +1,137 @@
+"""Decoding with dialect, register and switches as latents. The frozen layers run once, and only the head again."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.special import entr
+
+from prova.corpus.audio import Clip
+from prova.latents.adapters import word_logits
+from prova.latents.mean_field import Joint, Posterior
+from prova.lm.fusion import Fusion
+from prova.models import hardware
+from prova.models.network import Encoded, Network
+from prova.recognition.recognisers import CtcRecogniser, Frames, encode
+from prova.search.alignment import align_words
+from prova.search.hypotheses import Hypothesis, NBest, SearchSettings
+from prova.text.profile import Profile
+from prova.text.tags import Kind
+
+SUPPORT = 1e-3  # values that their head finds less likely than this, beside its favourite, are left out
+HYPOTHESES = 8  # that take part in the passes; the rest keep their distance behind the last of them
+MOVED = 0.5  # a posterior that moves this far from its head's calls for a new search
+IMPOSSIBLE = -1e4
+
+
+class LatentRecogniser(CtcRecogniser):
+    def __init__(self, network: Network, profile: Profile, fusion: Fusion):
+        super().__init__(network, profile, fusion)
+        assert network.settings.latents and network.varieties
+        self.network, self.settings, self.varieties = network, network.settings.latents, network.varieties
+
+    def listen(self, clips: Sequence[Clip]) -> list[Frames]:
+        return [replace(self._frames(encoded), encoded=encoded) for encoded in encode(self.network, clips)]
+
+    def _search(self, heard: Frames, settings: SearchSettings) -> NBest:
+        if heard.encoded is None or heard.encoded.beliefs is None:
+            even = [np.full(size, 1 / size) for size in np.shape(self.varieties.switching)[:2]]
+            return self._noted(super()._search(heard, settings), even[0], even[1], np.zeros((0, len(Kind))), [])
+        encoded, beliefs = heard.encoded, heard.encoded.beliefs
+        heads = [scores[0].double().cpu().numpy() for scores in (beliefs.dialect, beliefs.register)]
+        support = [np.flatnonzero(scores >= scores.max() + np.log(SUPPORT)) for scores in heads]
+        pairs = self._adapted(
+            encoded, [(np.eye(len(heads[0]))[d], np.eye(len(heads[1]))[r]) for d, r in product(*support)]
+        )
+        ranked = self.ranked(heard.scores, settings)
+        listed, rest = ranked[:HYPOTHESES], ranked[HYPOTHESES:]
+        joint = self._joint(listed, heard, pairs, heads, support)
+        q = Posterior.start(joint)
+        bounds, searched = [q.bound(joint)], [np.exp(scores) for scores in heads]
+        for _ in range(self.settings.passes):
+            *_, q = q.updates(joint)
+            shares = [
+                np.bincount(own, factor, len(h))
+                for own, factor, h in zip(support, (q.dialect, q.register), heads, strict=True)
+            ]
+            if max(np.abs(now - then).max() for now, then in zip(shares, searched, strict=True)) > MOVED:
+                # A longer list can only raise the bound.
+                known, searched = {h.text for h in listed}, shares
+                found = self.ranked(self._adapted(encoded, [(shares[0], shares[1])])[0], settings)[:HYPOTHESES]
+                listed = [*listed, *(h for h in found if h.text not in known)]
+                joint = self._joint(listed, heard, pairs, heads, support)
+                q = q.over(joint)
+            bounds.append(q.bound(joint))
+        scores = q.text_scores(joint)
+        rescored = [replace(h, acoustic=float(score) - h.lm) for h, score in zip(listed, scores, strict=True)]
+        shift = min(scores) - ranked[:HYPOTHESES][-1].score
+        rescored += [replace(h, acoustic=h.acoustic + shift) for h in rest if h.text not in {x.text for x in listed}]
+        best = sorted(rescored, key=lambda h: -h.score)[: 1 if settings.greedy else settings.nbest]
+        words = q.words[joint.owners == int(scores.argmax())]
+        return self._noted(self.timed(best, heard.scores), shares[0], shares[1], words, bounds)
+
+    @torch.no_grad()
+    def _adapted(self, encoded: Encoded, mixtures: Sequence[tuple[np.ndarray, np.ndarray]]) -> list[np.ndarray]:
+        """The frames' log-probabilities under each pair of shares of the dialects and the registers."""
+        assert self.network.latents and self.network.head and encoded.ctc is not None
+        if not len(self.network.latents.factors):
+            return [encoded.ctc[0].cpu().numpy()]
+        dialect, register = (
+            torch.tensor(np.array(side), device=encoded.top.device) for side in zip(*mixtures, strict=True)
+        )
+        with hardware.autocast():
+            features = self.network.latents(encoded.top.expand(len(mixtures), -1, -1), dialect, register)
+            return list(self.network.head(features, encoded.valid).cpu().numpy())
+
+    def _joint(
+        self,
+        listed: Sequence[Hypothesis],
+        heard: Frames,
+        pairs: Sequence[np.ndarray],
+        heads: Sequence[np.ndarray],
+        support: Sequence[np.ndarray],
+    ) -> Joint:
+        varieties, (ds, rs), texts = self.varieties, support, [h.text for h in listed]
+        words = [word for text in texts for word in text.split()]
+        owners = np.repeat(np.arange(len(texts)), [len(text.split()) for text in texts])
+        acoustic = [[max(h.acoustic, IMPOSSIBLE) for h in self.searcher.score(frames, texts, None)] for frames in pairs]
+        table = (
+            np.array(acoustic).T.reshape(len(texts), len(ds), len(rs)) + np.array([h.lm for h in listed])[:, None, None]
+        )
+        distinct, places = np.unique(np.array(words, str), return_inverse=True)
+        by_dialect, by_register = (
+            own.log_ratios(distinct.tolist())[places] for own in (varieties.dialects, varieties.registers)
+        )
+        np.add.at(table, owners, self.settings.lm_weight * (by_dialect[:, ds, None] + by_register[:, None, rs]))
+        switching = np.log(varieties.switching)[np.ix_(ds, rs)]
+        return Joint(heads[0][ds], heads[1][rs], table, switching, self._evidence(texts, words, heard), owners)
+
+    def _evidence(self, texts: Sequence[str], words: Sequence[str], heard: Frames) -> np.ndarray:
+        """Scaled to favour no word at the usual rate of switching: it is for the LMs to say how likely a word is."""
+        identifier, beliefs = self.varieties.identifier, heard.encoded and heard.encoded.beliefs
+        if not (identifier and beliefs and beliefs.switches is not None and words):
+            return np.zeros((len(words), len(Kind)))
+        aligned = (word for text in texts for word in align_words(self.model.units, heard.scores, text, 1.0))
+        logits = word_logits(beliefs.switches[0], [(round(word.start), round(word.end)) for word in aligned])
+        usual = np.log(identifier.shares)
+        sound = logits.log_softmax(dim=1).double().cpu().numpy() - usual
+        evidence = identifier.log_likelihoods(words) + self.settings.sound_weight * sound
+        return evidence - np.logaddexp.reduce(evidence + usual, axis=1, keepdims=True)
+
+    def _noted(
+        self, nbest: NBest, dialect: np.ndarray, register: np.ndarray, words: np.ndarray, bounds: list[float]
+    ) -> NBest:
+        named = {"dialect": (self.settings.dialects, dialect), "register": (self.settings.registers, register)}
+        latents: dict[str, Any] = {
+            name: dict(zip(values, shares.round(4).tolist(), strict=True))
+            for name, (values, shares) in named.items()
+            if values
+        }
+        latents |= {"switches": words.round(4).tolist()} if self.settings.switches else {}
+        entropy = {"dialect_entropy": round(float(entr(dialect).sum()), 4)} if self.settings.dialects else {}
+        return replace(
+            nbest, features=nbest.features | entropy, latents=latents | {"bounds": np.round(bounds, 4).tolist()}
+        )
