@@ -35,10 +35,10 @@ class Transcriber:
     def _transcripts(self, files: Sequence[Sequence["Clip"]]) -> list["Transcript"]:
         from prova.recognition.transcripts import Transcript, timed_words
 
-        card = self.model.card
-        lists = self.model.recogniser.transcribe([clip for pieces in files for clip in pieces], card.search)
+        config = self.model.config
+        lists = self.model.recogniser.transcribe([clip for pieces in files for clip in pieces], config.search)
         return [
-            Transcript(tuple(w for clip in pieces for w in timed_words([clip], [next(lists)], card.calibrator)[0]))
+            Transcript(tuple(w for clip in pieces for w in timed_words([clip], [next(lists)], config.calibrator)[0]))
             for pieces in files
         ]
 
@@ -66,10 +66,10 @@ def load(model: str | os.PathLike[str], language: str | None = None) -> Transcri
 
 def score(references: Texts, hypotheses: Texts, language: str | None = None, drop_marks: bool = False) -> Score:
     """One text, a list of them or a dictionary by id, on each side. `language` names a profile to normalise with."""
-    said, heard = (_by_id(side) for side in (references, hypotheses))
-    if not said or said.keys() != heard.keys():
-        raise InputError(f"{len(said)} references and {len(heard)} hypotheses do not pair up; give one for each")
-    return score_texts(said, heard, {}, language, drop_marks)
+    refs, hyps = (_by_id(side) for side in (references, hypotheses))
+    if not refs or refs.keys() != hyps.keys():
+        raise InputError(f"{len(refs)} references and {len(hyps)} hypotheses do not pair up; give one for each")
+    return score_texts(refs, hyps, {}, language, drop_marks)
 
 
 def _by_id(texts: Texts) -> dict[str, str]:

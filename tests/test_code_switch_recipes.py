@@ -91,7 +91,7 @@ def test_the_vimedcss_recipe_runs_to_its_results(prova, varieties, tmp_path):
         and "`exp/final` is" in done.stdout
     )
     assert (
-        Model.open(home / "exp" / "final").card.origin["steps"]
-        == Model.open(home / "exp" / "ce").card.origin["steps"]
+        Model.open(home / "exp" / "final").config.origin["steps"]
+        == Model.open(home / "exp" / "ce").config.origin["steps"]
         == 2
     )

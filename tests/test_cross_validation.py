@@ -75,19 +75,19 @@ def test_the_whole_pipeline_runs_without_dev_and_never_scores_what_it_trained_on
 
     assert "1 utterances have numbers or unclear words" in prova("train", train.path, seed, *config, *lms).err
     model = Model.open(seed)
-    assert model.overlap(train) == [u.id for u in train] and not {*"19x"} & {*model.card.letters}
-    assert sorted(len(model.heard - fold.heard) for fold in model.folds) == pytest.approx([16] * 3, abs=4)
+    assert model.overlap(train) == [u.id for u in train] and not {*"19x"} & {*model.config.letters}
+    assert sorted(len(model.train_clips - fold.train_clips) for fold in model.folds) == pytest.approx([16] * 3, abs=4)
     whole = LanguageModel(tmp_path / "lm").model
     for utterance in train.utterances[10:]:  # neither a fold's network nor its LM has seen what it is scored on
         fold = model.fold_for(utterance.clip)
-        assert utterance.clip.fingerprint() not in fold.heard
+        assert utterance.clip.fingerprint() not in fold.train_clips
         assert fold.lms[0].model.score(utterance.text) < whole.score(utterance.text)
     prova("decode", seed, train.path, tmp_path / "memorised")
     memorised = float(prova("score", train.path, tmp_path / "memorised").out.split()[1])
-    assert memorised < model.card.origin["dev_wer"] < 90 and model.card.calibrator
+    assert memorised < model.config.origin["dev_wer"] < 90 and model.config.calibrator
 
     # With no LM, the model's own n-gram stands in.
-    for search in (SearchSettings(greedy=True), model.card.search.without_lms()):
+    for search in (SearchSettings(greedy=True), model.config.search.without_lms()):
         (nbest,) = model.transcribe(train.clips[:1], search)
         units, denominator = model.recogniser.model.units, model.recogniser.denominator
         assert nbest.hypotheses[0].lm == pytest.approx(denominator.advance(0, units.encode(nbest.text + " "))[1])
@@ -95,13 +95,13 @@ def test_the_whole_pipeline_runs_without_dev_and_never_scores_what_it_trained_on
 
     prova("tune", seed, tmp_path / "retuned", "--dev", train.path, "--lm", tmp_path / "char")
     retuned = Model.open(tmp_path / "retuned")
-    assert [len(one.lms) for one in (retuned, *retuned.folds)] == [1] * 4 and retuned.card.search.beam == 8
+    assert [len(one.lms) for one in (retuned, *retuned.folds)] == [1] * 4 and retuned.config.search.beam == 8
 
     prova("train", train.path, tmp_path / "other", *config, *lms, "--teacher", "other")
     for name in ("seed", "other"):
         prova("teach", tmp_path / name, train.path, tmp_path / f"{name}-train", "--held-out")
         prova("teach", tmp_path / name, pool, tmp_path / f"{name}-pool")
-    assert Lattices(tmp_path / "seed-train").heard == []
+    assert Lattices(tmp_path / "seed-train").train_clips == []
     prova("teach", seed, train.path, tmp_path / "leaky")
     assert "held out" in prova.refuses("calibrate", train.path, tmp_path / "leaky", tmp_path / "calibrate")
     prova("calibrate", train.path, tmp_path / "seed-train", tmp_path / "other-train", tmp_path / "calibrate")

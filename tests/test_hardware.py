@@ -11,7 +11,7 @@ from support import WHISPER, write
 import prova as library
 from prova.io.files import read_lines, read_table
 from prova.models import hardware
-from prova.models.quantize import QUERIES, attend, quicken
+from prova.models.quantize import QUERIES, attend, quantize
 from prova.search.lattices import Lattices
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
@@ -49,8 +49,8 @@ def test_the_quick_layers_are_within_two_percent_of_the_plain_ones(frames):
             return linear(hidden), conv(hidden[0]), attention(hidden, hidden.flip(2), hidden.flip(3))
 
     plain = outputs(torch.nn.functional.scaled_dot_product_attention, hidden)
-    quicken(linear)
-    quicken(conv.bfloat16())
+    quantize(linear)
+    quantize(conv.bfloat16())
     for quick, expected in zip(outputs(attend, hidden.bfloat16()), plain, strict=True):
         assert (quick - expected).norm() < 0.02 * expected.norm()
 

@@ -17,7 +17,7 @@ from prova.corpus.audio import Clip
 from prova.corpus.data import Dataset, read_json_lines
 from prova.io.files import read_table
 from prova.latents.mean_field import Joint, Posterior
-from prova.latents.varieties import Labels, Varieties
+from prova.latents.varieties import LatentLabels, Varieties
 from prova.lm.fusion import Fusion, Weights
 from prova.lm.query import LanguageModel
 from prova.prior.family import load_family
@@ -25,7 +25,7 @@ from prova.recipe.latent_results import switch_detection
 from prova.recognition.model import Model
 from prova.search.hypotheses import Hypothesis, NBest, SearchSettings, Word
 from prova.search.lattices import Lattices
-from prova.second_model.rescoring import Rivalry, TwoModelRecogniser, grafts
+from prova.second_model.rescoring import RescoringWeights, TwoModelRecogniser, root_substitutions
 from prova.selftrain.constraints import Plausibility
 from prova.text.profile import load_profile, sounds_of
 from prova.text.tags import Kind
@@ -192,9 +192,9 @@ def test_the_bound_is_that_of_enumeration_and_no_update_lowers_it(seed):
 
 def test_missing_labels_are_shared_out_when_switching_is_estimated():
     labels = [
-        *[Labels(0, None, (Kind.MATRIX,) * 2)] * 200,
-        *[Labels(1, 0, (Kind.MATRIX, Kind.EMBEDDED))] * 200,
-        Labels(),
+        *[LatentLabels(0, None, (Kind.MATRIX,) * 2)] * 200,
+        *[LatentLabels(1, 0, (Kind.MATRIX, Kind.EMBEDDED))] * 200,
+        LatentLabels(),
     ]
     switching = np.array(Varieties.estimate(["ny bureau"] * len(labels), labels, 2, 2).switching)[..., Kind.EMBEDDED]
     assert switching.ravel() == pytest.approx([0.02, 0.02, 0.49, 0.25], abs=0.01)
@@ -242,7 +242,7 @@ def test_a_model_with_latents_self_trains_and_one_without_labels_has_none(
     log = prova("em", latent_model, tmp_path / "r", tmp_path / "em", *options).err
     assert (
         "from f2-test" in log
-        and Model.open(tmp_path / "em" / "rounds" / "2").card.varieties == Model.open(latent_model).card.varieties
+        and Model.open(tmp_path / "em" / "rounds" / "2").config.varieties == Model.open(latent_model).config.varieties
     )
     settings = [
         f"--set=model.backbone={tiny['wav2vec2']}",
@@ -255,15 +255,15 @@ def test_a_model_with_latents_self_trains_and_one_without_labels_has_none(
 
 
 def test_a_root_of_the_second_model_keeps_the_first_models_ending():
-    assert grafts("mascarilla", "maskariyataka")[0].startswith("mascarilla") and "mascarillataka" in grafts(
-        "mascarilla", "maskarillataka"
-    )
-    assert grafts("gobierno", "maskarillataka") == grafts("ma", "maskarillataka") == []
+    assert root_substitutions("mascarilla", "maskariyataka")[0].startswith(
+        "mascarilla"
+    ) and "mascarillataka" in root_substitutions("mascarilla", "maskarillataka")
+    assert root_substitutions("gobierno", "maskarillataka") == root_substitutions("ma", "maskarillataka") == []
 
 
 def test_the_second_models_word_wins_only_at_a_switch_and_only_if_it_counts(latent_model, varieties):
     model, test = Model.open(latent_model), Dataset.load(varieties / "test")
-    lists = list(model.recogniser.transcribe(test.clips, model.card.search))
+    lists = list(model.recogniser.transcribe(test.clips, model.config.search))
     clip, own, place = next(
         (clip, one, n)
         for clip, one in zip(test.clips, lists, strict=True)
@@ -277,8 +277,8 @@ def test_the_second_models_word_wins_only_at_a_switch_and_only_if_it_counts(late
             return [nbest({" ".join(word + "s" for word in words): 0}) for _ in clips]
 
     def text(**weights):
-        both = TwoModelRecogniser(model.recogniser, Second(), Rivalry(**weights), None)
-        return next(both.transcribe([clip], model.card.search)).text.split()
+        both = TwoModelRecogniser(model.recogniser, Second(), RescoringWeights(**weights), None)
+        return next(both.transcribe([clip], model.config.search)).text.split()
 
     changed = text(word=100)
     assert text() == words and words[place] + "s" in " ".join(changed)
@@ -302,7 +302,7 @@ def test_the_second_model_joins_and_parts_words_and_their_times_follow(first, se
     ours = SimpleNamespace(profile=None, fusion=Fusion(), usual_lm_weight=0, search=lambda *_: [own])
     ours.score = lambda _, texts: [{first: 0.0, said: -2.0}.get(text, -9.0) for text in texts]
     theirs = SimpleNamespace(transcribe=lambda *_: [nbest({second: 0})])
-    both = TwoModelRecogniser(ours, theirs, Rivalry(word=4), None)
+    both = TwoModelRecogniser(ours, theirs, RescoringWeights(word=4), None)
     (found,) = both.search([(Clip(Path("a.wav"), 0.0, count, (0,)), None)], SearchSettings())
     assert found.text == said and [(word.start, word.end) for word in found.words] == times
     assert len(found.latents["switches"]) == len(times) and found.hypotheses[0].score == pytest.approx(2)

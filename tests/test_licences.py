@@ -56,7 +56,7 @@ def test_tier_d_stays_out_of_models_lms_and_exports_unless_it_is_let_in(prova, f
     for allowed in (False, True):
         said = prova(*train, f"--set=train.restricted={allowed}").err
         card = (tmp_path / "m" / "MODEL_CARD.md").read_text()
-        assert (secret in Model.open(tmp_path / "m").heard) == ("needs permission" in card) == allowed
+        assert (secret in Model.open(tmp_path / "m").train_clips) == ("needs permission" in card) == allowed
         assert allowed or "1 utterances of tier D" in said
         assert "| speech | \\<Elders\\> | CC-BY-4.0 |" in card
         prova("lm", data, tmp_path / "lm", *["--restricted"] * allowed)
@@ -88,7 +88,7 @@ def test_a_model_taught_by_mms_is_non_commercial_and_never_trains_on_tier_d(prov
     student = tmp_path / "em" / "rounds" / "1"
     assert "It is non-commercial, because of mms." in (student / "MODEL_CARD.md").read_text()
     assert "non-commercial, because" not in (exp / "seed" / "MODEL_CARD.md").read_text()
-    heard = [u.clip.fingerprint() in Model.open(student).heard for u in pool]
+    heard = [u.clip.fingerprint() in Model.open(student).train_clips for u in pool]
     assert not any(heard[:4]) and any(heard[4:])
 
     prova("review", "export", tmp_path / "route", tmp_path / "queue", "--format", "csv")

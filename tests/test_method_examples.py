@@ -7,7 +7,7 @@ from support import nbest
 
 from prova.confidence.evidence import entropy, jensen_shannon, overlap
 from prova.scoring.confidence import ece
-from prova.selftrain.constraints import Backing, admit
+from prova.selftrain.constraints import TeacherSupport, admit
 from prova.selftrain.drift import Drift, moved
 from prova.selftrain.router import RouteSettings
 
@@ -41,7 +41,7 @@ def test_routing_targets(consensus, best, outcome):
 
 @pytest.mark.parametrize(("teachers", "expected"), [(1, {"A": 0.625, "B": 0.375}), (2, {"A": 1.0})])
 def test_c3_keeps_what_enough_teachers_back(teachers, expected):
-    backing = Backing(["A"], [nbest({"A": -1, "B": -2}), nbest({"A": -1}), nbest({"D": -1, "A": -2})])
+    backing = TeacherSupport(["A"], [nbest({"A": -1, "B": -2}), nbest({"A": -1}), nbest({"D": -1, "A": -2})])
     student = {"A": 0.5, "B": 0.3, "C": 0.2}
     assert admit(student, lambda phrase: backing.teachers(range(1), phrase) >= teachers) == pytest.approx(expected)
 

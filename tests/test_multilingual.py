@@ -50,8 +50,8 @@ def recipe(demo, tiny, tmp_path_factory):
 
 def test_languages_share_weights_and_letters_but_not_lms_or_tone_statistics(recipe):
     zul, xho = (Model.open(recipe / "exp" / "tiny-both", code) for code in ("zu", "xho"))
-    assert zul.weights == xho.weights and {"x", "z"} < set(zul.card.letters)
-    assert zul.card.tone != xho.card.tone and [m.lms[0].record["language"]["code"] for m in (zul, xho)] == [
+    assert zul.weights == xho.weights and {"x", "z"} < set(zul.config.letters)
+    assert zul.config.tone != xho.config.tone and [m.lms[0].record["language"]["code"] for m in (zul, xho)] == [
         "zul",
         "xho",
     ]

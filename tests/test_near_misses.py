@@ -31,7 +31,7 @@ from prova.text.tags import Kind, points_of_interest, untagged
 from prova.text.units import Units
 from prova.training.examples import Example, NearMiss
 from prova.training.objectives import expected_errors, info_nce, outcome, weighted_mean
-from prova.training.sampler import Visit, varied
+from prova.training.sampler import Sample, varied
 from prova.training.settings import LossSettings, TrainSettings
 
 INVENTORY = set("aeiouyøbdfghjklmnprstvwxzŋɲʃʒθ")
@@ -109,11 +109,11 @@ def test_whispers_loss_with_all_texts_in_one_tree_is_that_of_transformers_text_b
     theirs, prompt = WhisperForConditionalGeneration.from_pretrained(WHISPER), network.tokens.prompt("id")
     clips, negatives = Dataset.load(few / "train").clips[:2], ("any amin'ny birao aho", "any amin'ny bureau", "eny")
     example = Example("a", clips[0], ("any amin'ny bureau aho",), interest=((12, 18),), listed=negatives[:2])
-    visits = [Visit(example, example.texts[0], 1.0, negatives), Visit(Example("b", clips[1], ("eny",)), "eny", 1.0)]
+    samples = [Sample(example, example.texts[0], 1.0, negatives), Sample(Example("b", clips[1], ("eny",)), "eny", 1.0)]
     settings = TrainSettings(label_smoothing=0, loss=LossSettings(interest_weight=2, contrast=0.1, mwer=3))
     with torch.no_grad(), hardware.autocast():
         encoded = network(network.inputs([(clip, 1.0) for clip in clips]))
-        ours = outcome(network, encoded, visits, settings).losses
+        ours = outcome(network, encoded, samples, settings).losses
 
         def scores(row, text):
             tokens, audio = (
@@ -360,10 +360,10 @@ def test_contrastive_training_widens_a_ctc_models_margin_over_its_near_misses(pr
             settings,
         )
         model = Model.open(tmp_path / f"m{weight}")
-        assert model.card.search == Model.open(latent_model).card.search
+        assert model.config.search == Model.open(latent_model).config.search
         rows = [
             model.recogniser.score(
-                model.recogniser.listen([u.clip])[0], [u.text, *(x["text"] for x in u.custom["mined"]["near_misses"])]
+                model.recogniser.encode([u.clip])[0], [u.text, *(x["text"] for x in u.custom["mined"]["near_misses"])]
             )
             for u in mined
         ]

@@ -18,14 +18,14 @@ from prova.recognition.model import Model
 from prova.scoring.score import score_files
 from prova.search.consensus import Pooling
 from prova.search.lattices import Lattices, write_part
-from prova.selftrain.confidence_model import Verdict
+from prova.selftrain.confidence_model import RoutingResult
 from prova.selftrain.constraints import Plausibility, confidence_floor
 from prova.selftrain.em import best_round, stopping_reason
-from prova.selftrain.ensemble import Committee, open_teacher, with_committee
+from prova.selftrain.ensemble import EnsembleRescorer, open_teacher, with_ensemble
 from prova.selftrain.estep import EStep, best_texts, settle
 from prova.selftrain.router import DISCARD, OUTCOMES, RESERVE, TRAIN
 from prova.selftrain.settings import EmSettings
-from prova.selftrain.teachers import Case, Panel
+from prova.selftrain.teachers import TeacherLattices, TeacherNBests
 
 
 def em(prova, exp, demo, pool, out, *changes):
@@ -60,10 +60,10 @@ def garble(source, out, name):
     out.mkdir()
     for number, part in enumerate(lattices.parts()):
         record = json.loads(lattices.stems[number].with_suffix(".json").read_text())
-        lists = {
+        nbests = {
             key: nbest({" ".join(f"w{draw.randrange(99)}" for _ in range(7)): -n for n in range(3)}) for key in part.ids
         }
-        write_part(out, number, lists, **record | ({"teacher": name, "name": name} if name else {}))
+        write_part(out, number, nbests, **record | ({"teacher": name, "name": name} if name else {}))
     return out
 
 
@@ -132,15 +132,20 @@ ALL_OFF = {"c1": False, "c2": False, "c3": False, "c4": False}
 @pytest.fixture
 def label(exp, demo):
     """Labels an utterance whose second word is unsure, unbacked and unpronounceable, under some constraints."""
-    lists = (nbest({"misy vary tsara": 0}), nbest({"misy qxqx tsara": 0, "misy vary tsara": -1, "misy rano tsara": -1}))
-    pooled = Pooling(weights=(0.01, 0.99)).pool(lists)
-    case = Case(Dataset.load(demo / "pool").utterances[0], lists)
-    verdict = Verdict(case, pooled, ["misy", "qxqx", "tsara"], np.array([0.9, 0.2, 0.9]), 0.3, {}, np.zeros(4), TRAIN)
+    nbests = (
+        nbest({"misy vary tsara": 0}),
+        nbest({"misy qxqx tsara": 0, "misy vary tsara": -1, "misy rano tsara": -1}),
+    )
+    pooled = Pooling(weights=(0.01, 0.99)).pool(nbests)
+    entry = TeacherNBests(Dataset.load(demo / "pool").utterances[0], nbests)
+    result = RoutingResult(
+        entry, pooled, ["misy", "qxqx", "tsara"], np.array([0.9, 0.2, 0.9]), 0.3, {}, np.zeros(4), TRAIN
+    )
     floor = Plausibility.fit([LanguageModel(exp / "lm")], Dataset.load(demo / "dev"), 0.5)
 
     def run(**on):
         step = EStep(EmSettings(**ALL_OFF | on, max_drift=0.05), 1, 0.5, floor)
-        found = settle(lambda: [(case.utterance, step.draft(verdict, TRAIN, {"misy vary tsara": 1.0}))], step.settings)
+        found = settle(lambda: [(entry.utterance, step.draft(result, TRAIN, {"misy vary tsara": 1.0}))], step.settings)
         return next(found.labels, None), found.statistics
 
     return run
@@ -187,26 +192,29 @@ def test_both_stopping_rules_apply_from_the_third_round(losses, step, reason):
 
 
 def test_rescoring_adds_the_models_scores_and_spells_better_than_the_seed(exp, demo):
-    panel, seed = Panel(Dataset.load(demo / "dev"), [exp / "seed-dev", exp / "other-dev"]), Model.open(exp / "seed")
-    cases, teachers = panel.cases(), list(map(open_teacher, panel.lattices))
-    committee = Committee.tuned(seed, teachers, cases)
-    lists = [case.lists[-1] for case in with_committee(cases, committee, 2, 0)]
-    for case, found in zip(cases[:5], lists, strict=False):
-        frames = [model.recogniser.listen([case.utterance.clip])[0].scores for model in committee.members]
+    outputs, seed = (
+        TeacherLattices(Dataset.load(demo / "dev"), [exp / "seed-dev", exp / "other-dev"]),
+        Model.open(exp / "seed"),
+    )
+    entries, teachers = outputs.entries(), list(map(open_teacher, outputs.lattices))
+    ensemble = EnsembleRescorer.tuned(seed, teachers, entries)
+    nbests = [entry.nbests[-1] for entry in with_ensemble(entries, ensemble, 2, 0)]
+    for entry, found in zip(entries[:5], nbests, strict=False):
+        frames = [model.recogniser.encode([entry.utterance.clip])[0].scores for model in ensemble.members]
 
         def score(text, frames=frames):
-            pairs = zip(committee.members, frames, committee.weights, strict=True)
+            pairs = zip(ensemble.members, frames, ensemble.weights, strict=True)
             acoustic = sum(w * model.recogniser.searcher.score(f, [text], None)[0].acoustic for model, f, w in pairs)
-            return acoustic + committee.lm_scale * seed.recogniser.fusion.score(text, seed.card.search.weights)
+            return acoustic + ensemble.lm_scale * seed.recogniser.fusion.score(text, seed.config.search.weights)
 
         assert found.hypotheses[0].score == pytest.approx(score(found.text)) and len(found.words) == len(
             found.text.split()
         )
-        assert all(score(h.text) <= score(found.text) + 1e-6 for own in case.lists for h in own.hypotheses[:1])
-    sides = (lists, [case.lists[0] for case in cases])
-    ours, alone = (jiwer.cer(panel.data.texts, [one.text for one in side]) for side in sides)
+        assert all(score(h.text) <= score(found.text) + 1e-6 for own in entry.nbests for h in own.hypotheses[:1])
+    sides = (nbests, [entry.nbests[0] for entry in entries])
+    ours, alone = (jiwer.cer(outputs.data.texts, [one.text for one in side]) for side in sides)
     assert ours < alone
-    assert Committee.tuned(seed, [seed, None], cases) is None
+    assert EnsembleRescorer.tuned(seed, [seed, None], entries) is None
 
 
 def test_a_teacher_that_has_changed_since_it_taught_does_not_rescore(prova, exp, demo, tmp_path, capfd):

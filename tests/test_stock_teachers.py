@@ -35,14 +35,14 @@ def test_tuning_drops_a_word_lm_that_only_does_harm():
     class Misled:
         fusion, usual_lm_weight = Fusion([LanguageModel(ROOT / "tests/stored/format-1/model/lm/0/lm.arpa")]), 0.2
 
-        def hear(self, clips):
+        def encode_batches(self, clips):
             return []
 
-        def lists(self, clips, heard, settings):
+        def nbests(self, clips, encoded, settings):
             return [NBest((Hypothesis("wrong" if any(settings.weights.lms) else "right", 0.0),))]
 
-    settings, lists = tune_weights([TuningSet(Misled(), [None], ["right"])], SearchSettings(), decodes=2)
-    assert settings.weights.lms == (0.0,) and lists[0].text == "right"
+    settings, nbests = tune_weights([TuningSet(Misled(), [None], ["right"])], SearchSettings(), decodes=2)
+    assert settings.weights.lms == (0.0,) and nbests[0].text == "right"
 
 
 def test_their_consensus_transcribes_english(prova, real_data, tmp_path):
@@ -59,8 +59,8 @@ def test_their_consensus_transcribes_english(prova, real_data, tmp_path):
 
     alone = []
     for folder in lattices["test"]:
-        lists = dict(Lattices(folder))
-        assert sum(len(nbest.hypotheses) for nbest in lists.values()) >= 4 * len(lists)
-        write_table(folder / "text", {key: nbest.text for key, nbest in lists.items()})
+        nbests = dict(Lattices(folder))
+        assert sum(len(nbest.hypotheses) for nbest in nbests.values()) >= 4 * len(nbests)
+        write_table(folder / "text", {key: nbest.text for key, nbest in nbests.items()})
         alone.append(wer(folder))
     assert max(alone) < 20 and wer(tmp_path / "routed") < sum(alone) / 3

@@ -42,10 +42,10 @@ def test_each_family_lists_distinct_texts_whatever_it_is_batched_with(prova, tin
     model = tiny.get(family, WHISPER)
     prova("teach", model, audio, tmp_path / "all", "--language", "mg")
     prova("teach", model, audio / "short.wav", tmp_path / "one", "--language", "mg")
-    lists, ((_, alone),) = dict(Lattices(tmp_path / "all")), Lattices(tmp_path / "one")
-    assert sorted(lists) == ["long", "short", "silent", "tiny"]
-    assert [h.text for h in lists["silent"].hypotheses] == [""]
-    texts, scores = zip(*((h.text, h.score) for h in lists["short"].hypotheses), strict=True)
+    nbests, ((_, alone),) = dict(Lattices(tmp_path / "all")), Lattices(tmp_path / "one")
+    assert sorted(nbests) == ["long", "short", "silent", "tiny"]
+    assert [h.text for h in nbests["silent"].hypotheses] == [""]
+    texts, scores = zip(*((h.text, h.score) for h in nbests["short"].hypotheses), strict=True)
     assert len(set(texts)) == len(texts) > 2 and list(scores) == sorted(scores, reverse=True)
     assert (alone.text, alone.hypotheses[0].score) == (texts[0], pytest.approx(scores[0], abs=1e-2))
 
@@ -68,7 +68,7 @@ def test_omnilinguals_blank_is_not_its_padding(tiny, few):
 
 def test_whispers_token_scores_are_those_of_forcing_the_tokens(few, fp32, no_silence):
     clips, recogniser = Dataset.load(few / "train").clips[:3], Model.open(WHISPER, "id").recogniser
-    found = recogniser.searcher.paths(recogniser.listen(clips), Weights(), 3)
+    found = recogniser.searcher.paths(recogniser.encode(clips), Weights(), 3)
     theirs = transformers.WhisperForConditionalGeneration.from_pretrained(WHISPER)
     extractor, prompt = (
         transformers.AutoFeatureExtractor.from_pretrained(WHISPER),
@@ -127,7 +127,7 @@ def test_bad_models_and_audio_are_named_and_leave_nothing(prova, tiny, audio, tm
 
 def test_whisper_does_not_loop_even_when_every_letter_is_rewarded(few, fp32, no_silence):
     recogniser = Model.open(WHISPER, "id").recogniser
-    heard = recogniser.listen(Dataset.load(few / "train").clips[:2])
-    for paths in recogniser.searcher.paths(heard, Weights(letter_bonus=1.0), 2):
+    encoded = recogniser.encode(Dataset.load(few / "train").clips[:2])
+    for paths in recogniser.searcher.paths(encoded, Weights(letter_bonus=1.0), 2):
         text = " ".join(map(str, paths[0].tokens))
         assert not re.search(r"( \d+)\1{15}|(( \d+){2,3})\2{7}|(( \d+){4,})\4{3}", text)

@@ -186,7 +186,7 @@ def test_tone_score_uses_no_model_that_heard_the_utterance_and_feeds_training_an
         "train", few / "train", tmp_path / "m", *dev, *quick, "--set=train.curriculum=wer"
     )
     assert "8 utterances, 0 without pitch" in prova("tone-score", few / "train", out, *dev, *quick).out
-    folds = [Model.open(out / "folds" / fold).heard for fold in "01"]
+    folds = [Model.open(out / "folds" / fold).train_clips for fold in "01"]
     assert folds[0].isdisjoint(folds[1]) and len(folds[0] | folds[1]) == 8
     assert "in the training data" in prova.refuses(
         "tone-score", few / "train", tmp_path / "x", "--model", out / "folds" / "0"
@@ -206,7 +206,7 @@ def test_tone_score_uses_no_model_that_heard_the_utterance_and_feeds_training_an
     oracle = ["--set=em.labels=oracle", "--set=em.rounds=1", "--set=em.gold_epochs=1"]
     prova("em", tmp_path / "m", demo / "test", tmp_path / "em", "--train", out, *both, *oracle)
     student = Model.open(tmp_path / "em" / "rounds" / "1")
-    assert student.card.tone == Model.open(tmp_path / "m").card.tone and student.card.acoustic.tone.adapters
+    assert student.config.tone == Model.open(tmp_path / "m").config.tone and student.config.acoustic.tone.adapters
 
 
 def test_the_tone_error_rate_and_scoring_without_marks(prova, tmp_path):

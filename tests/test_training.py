@@ -237,7 +237,7 @@ import numpy, pathlib
 from prova.corpus.data import Dataset
 from prova.recognition.model import Model
 clips = Dataset.load(pathlib.Path({str(few / "dev")!r})).clips[:1]
-numpy.save({str(tmp_path / "logits")!r}, Model.open({str(tmp_path)!r}).recogniser.listen(clips)[0].scores)
+numpy.save({str(tmp_path / "logits")!r}, Model.open({str(tmp_path)!r}).recogniser.encode(clips)[0].scores)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
     loaded, clips = np.load(tmp_path / "logits.npy"), Dataset.load(few / "dev").clips[:1]

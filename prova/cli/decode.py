@@ -29,4 +29,4 @@ def decode(
     recogniser, speech = open_for(model, input, language)
     if subtitles is None:
         subtitles = not (is_data_directory(input) or (input / "wav.scp").is_file())
-    decode(recogniser, Dataset.of(speech), out, recogniser.card.search.changed(beam, nbest, greedy), part, subtitles)
+    decode(recogniser, Dataset.of(speech), out, recogniser.config.search.changed(beam, nbest, greedy), part, subtitles)

@@ -17,8 +17,8 @@ def tag(
     ] = None,
 ) -> None:
     """Mark the embedded-language words of a data directory, by a term list, a script, or a word identifier."""
-    from prova.codeswitch.tagging import Clues, tag
+    from prova.codeswitch.tagging import TagSources, tag
     from prova.corpus.data import Dataset
 
-    count, detection = tag(Dataset.load(data), Clues(terms, script, embedded or (), matrix or ()), out)
+    count, detection = tag(Dataset.load(data), TagSources(terms, script, embedded or (), matrix or ()), out)
     typer.echo(f"{count} words tagged" + (f"; against the tags of {data}: {detection.line()}" if detection else ""))

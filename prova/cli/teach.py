@@ -25,5 +25,5 @@ def teach(
     part = Shard.parse(shard)
     teacher, speech = open_for(model, data, language)
     teacher = teacher.out_of_fold() if held_out else teacher
-    search = teacher.card.search.changed(beam, nbest)
+    search = teacher.config.search.changed(beam, nbest)
     teach(teacher, speech, out, search if lm else search.without_lms(), part, skipping=True)

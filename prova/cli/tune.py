@@ -26,4 +26,4 @@ def tune(
     settings, data = load_config(config, changes or (), teacher), Dataset.load(dev)
     language = language or settings.teacher(teacher).language
     lms, opened = list(map(LanguageModel, lm or ())), Model.open(model, language, data.profile)
-    tune(opened, data, out, lms, opened.card.search.overridden(settings.search), settings.calibrate)
+    tune(opened, data, out, lms, opened.config.search.overridden(settings.search), settings.calibrate)

@@ -52,16 +52,16 @@ class Generator:
             if len(candidate.span) > 1 or " " in candidate.replacement or UNSPACED.search(candidate.replacement):
                 continue
             kind = reference.tokens[candidate.span[0]].kind
-            said, heard = (
+            ref, hyp = (
                 self.reader.graphones(word, min(kind, Kind.EMBEDDED))
                 for word in (reference.original(candidate.span), candidate.replacement)
             )
-            if Levenshtein.normalized_distance(said, heard) <= MISHEARD:
-                for edit, a, b, *_ in Levenshtein.editops(said, heard).as_list():
+            if Levenshtein.normalized_distance(ref, hyp) <= MISHEARD:
+                for edit, a, b, *_ in Levenshtein.editops(ref, hyp).as_list():
                     if edit != "insert":
-                        self.confusions[said[a][1]][heard[b] if edit == "replace" else ("", ())] += 1
+                        self.confusions[ref[a][1]][hyp[b] if edit == "replace" else ("", ())] += 1
                     elif a:
-                        self.confusions[said[a - 1][1]][said[a - 1][0] + heard[b][0], heard[b][1]] += 1
+                        self.confusions[ref[a - 1][1]][ref[a - 1][0] + hyp[b][0], hyp[b][1]] += 1
 
     def suggest(self, reference: Reference, count: int) -> list[Candidate]:
         found = []

@@ -59,7 +59,7 @@ class Mining:
     def list_hypotheses(self) -> None:
         """Without the LMs, which have usually memorised these very sentences."""
         size = self.settings.nbest
-        teach(self.model, self.data, self.lattices, self.model.card.search.changed(size, size).without_lms())
+        teach(self.model, self.data, self.lattices, self.model.config.search.changed(size, size).without_lms())
 
     def run(self, out: Path, shard: Shard | None = None) -> dict[str, Any] | None:
         """Returns what `near_misses.json` holds. A shard only leaves its parts."""
@@ -127,11 +127,13 @@ class Mining:
     def _mine(self, number: int, part: Dataset) -> Iterator[Record]:
         settings = self.settings
         references = {u.id: Reference(u.marked if u.marked and u.clip.duration <= WINDOW_SECONDS else []) for u in part}
-        heard = {key: from_nbest(reference, self._lists[key], settings.radius) for key, reference in references.items()}
-        asked = self._asked(part, references, heard) if "llm" in settings.sources else {}
+        listed = {
+            key: from_nbest(reference, self._lists[key], settings.radius) for key, reference in references.items()
+        }
+        asked = self._asked(part, references, listed) if "llm" in settings.sources else {}
         for utterance in part:
             key, reference = utterance.id, references[utterance.id]
-            candidates = [*(heard[key] if "nbest" in settings.sources else ()), *asked.get(key, ())]
+            candidates = [*(listed[key] if "nbest" in settings.sources else ()), *asked.get(key, ())]
             candidates += (
                 self._generator.suggest(reference, settings.suggestions) if "confusions" in settings.sources else []
             )
@@ -145,10 +147,10 @@ class Mining:
 
     def _score(self, utterance: Utterance, texts: Sequence[str]) -> list[float]:
         recogniser = self.model.recogniser
-        return recogniser.score(recogniser.listen([utterance.clip])[0], texts)
+        return recogniser.score(recogniser.encode([utterance.clip])[0], texts)
 
     def _asked(
-        self, part: Dataset, references: dict[str, Reference], heard: dict[str, list[Candidate]]
+        self, part: Dataset, references: dict[str, Reference], listed: dict[str, list[Candidate]]
     ) -> dict[str, list[Candidate]]:
         count, found = self.settings.suggestions, defaultdict[str, list[Candidate]](list)
         barred = {
@@ -161,7 +163,7 @@ class Mining:
         points = [
             (key, span) for key, reference in references.items() if key not in barred for span in reference.embedded
         ]
-        replies = self._llm.ask([chat_about(references[key], span, heard[key], count) for key, span in points])
+        replies = self._llm.ask([chat_about(references[key], span, listed[key], count) for key, span in points])
         for (key, span), reply in zip(points, replies, strict=True):
             offers = suggestions(reply, references[key].original(span), self.data.profile.normalise, count)
             found[key] += [Candidate(span, offer, "llm") for offer in offers]

@@ -7,7 +7,7 @@ from prova.codeswitch.candidates import Candidate, Reference
 from prova.codeswitch.llm import Chat
 
 CONTEXT = 40  # characters on each side
-HEARD = 3  # of the model's own errors that are shown
+SHOWN = 3  # of the model's own errors that are shown
 INSTRUCTION = "List {count} wrong transcriptions that sound like the bracketed word, with commas between."
 EXAMPLE = ("any amin'ny [bureau] aho\nHeard: biro\nSounds like bureau:", "birao, boro, bourreau, be rao, barreau")
 _SEPARATOR = re.compile(r"[,;\n\u3001\uff0c]")
@@ -16,8 +16,8 @@ _NUMBERING = re.compile(r"^\W*\d+[.):]")
 
 def chat_about(reference: Reference, span: range, known: Sequence[Candidate], count: int) -> Chat:
     before, word, after = reference.around(span)
-    heard = list(dict.fromkeys(one.replacement for one in known if one.span == span and one.replacement))[:HEARD]
-    question = f"{before[-CONTEXT:]}[{word}]{after[:CONTEXT]}\nHeard: {', '.join(heard)}\nSounds like {word}:"
+    listed = list(dict.fromkeys(one.replacement for one in known if one.span == span and one.replacement))[:SHOWN]
+    question = f"{before[-CONTEXT:]}[{word}]{after[:CONTEXT]}\nHeard: {', '.join(listed)}\nSounds like {word}:"
     turns = (("system", INSTRUCTION.format(count=count)), ("user", EXAMPLE[0]), ("assistant", EXAMPLE[1]))
     return [{"role": role, "content": content} for role, content in (*turns, ("user", question))]
 

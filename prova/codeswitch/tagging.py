@@ -17,7 +17,7 @@ from prova.text.tags import Marked, as_record, mixed_tokens, tag_script, tag_ter
 
 
 @dataclass(frozen=True)
-class Clues:
+class TagSources:
     """One of: a file of terms, a script, or text in each language."""
 
     terms: Path | None = None
@@ -26,7 +26,7 @@ class Clues:
     matrix: Sequence[Path] = ()
 
 
-def _tagger(clues: Clues, data: Dataset) -> Callable[[str], Marked]:
+def _tagger(clues: TagSources, data: Dataset) -> Callable[[str], Marked]:
     if sum(map(bool, (clues.terms, clues.script, clues.embedded))) != 1 or (clues.matrix and not clues.embedded):
         raise InputError("give one way to find the embedded words: --terms, --script, or --embedded text")
     if clues.script:
@@ -44,7 +44,7 @@ def _tagger(clues: Clues, data: Dataset) -> Callable[[str], Marked]:
     return lambda text: identifier.mark(text.split())
 
 
-def tag(data: Dataset, clues: Clues, out: Path) -> tuple[int, Detection | None]:
+def tag(data: Dataset, clues: TagSources, out: Path) -> tuple[int, Detection | None]:
     """Returns how many words were tagged, and how that compares with the tags that `data` has, if any."""
     data.require_apart(out)
     if not any(data.texts):

@@ -46,18 +46,18 @@ def jensen_shannon(p: Mapping[str, float], q: Mapping[str, float]) -> float:
 
 
 def gather(
-    words: list[str], lists: Sequence[NBest], pooling: Pooling, pooled: Distribution, seconds: float
+    words: list[str], nbests: Sequence[NBest], pooling: Pooling, pooled: Distribution, seconds: float
 ) -> Evidence:
     """The evidence for `words`: the teachers' consensus, or a lone model's best hypothesis."""
-    texts = dict.fromkeys(hypothesis.text for nbest in lists for hypothesis in nbest.hypotheses)
+    texts = dict.fromkeys(hypothesis.text for nbest in nbests for hypothesis in nbest.hypotheses)
     places = {text: np.array(matches(words, text.split()), int) for text in texts}
     posterior = np.array(list(pooled.values())) @ np.array([places[text] >= 0 for text in pooled])
-    features = _utterance_features(words, lists, pooled, posterior, seconds)
+    features = _utterance_features(words, nbests, pooled, posterior, seconds)
     if not words:
         return Evidence(words, np.zeros((0, 0)), features)
 
     sharp, flat, own = [], [], []
-    for nbest in lists:
+    for nbest in nbests:
         holds = np.array([places[hypothesis.text] >= 0 for hypothesis in nbest.hypotheses])
         sharp.append(nbest.posteriors() @ holds)
         flat.append(nbest.posteriors(FLATTENED) @ holds)
@@ -87,16 +87,16 @@ def gather(
         beside[2:],
     ]
     shared = [soft.sum() / len(words), features["mean_entropy"], features["log_duration"]]
-    shared += [value for nbest in lists for value in nbest.features.values()]
+    shared += [value for nbest in nbests for value in nbest.features.values()]
     table = np.empty((len(columns) + len(shared), len(words)))
     table[: len(columns)], table.T[:, len(columns) :] = columns, shared
     return Evidence(words, table.T, features)
 
 
 def _utterance_features(
-    words: list[str], lists: Sequence[NBest], pooled: Distribution, posterior: np.ndarray, seconds: float
+    words: list[str], nbests: Sequence[NBest], pooled: Distribution, posterior: np.ndarray, seconds: float
 ) -> dict[str, float]:
-    text, probabilities = " ".join(words), [nbest.posteriors() for nbest in lists]
+    text, probabilities = " ".join(words), [nbest.posteriors() for nbest in nbests]
     entropies, probability = list(map(entropy, probabilities)), pooled.get(text, 0.0)
     features = {
         "posterior_logit": float(logit(probability)),
@@ -104,19 +104,19 @@ def _utterance_features(
         "least_word_posterior": float(posterior.min()) if words else 0.0,
         "log_duration": math.log(seconds + 0.01),
         "letters_per_second": len(text) / (seconds + 0.01),
-        "agreement": sum(nbest.text == text for nbest in lists) / len(lists),
-        "log_rank": math.log1p(min(sum(p > pooled.get(nbest.text, 0.0) for p in pooled.values()) for nbest in lists)),
-        "mean_entropy": sum(entropies) / len(lists),
+        "agreement": sum(nbest.text == text for nbest in nbests) / len(nbests),
+        "log_rank": math.log1p(min(sum(p > pooled.get(nbest.text, 0.0) for p in pooled.values()) for nbest in nbests)),
+        "mean_entropy": sum(entropies) / len(nbests),
     }
     for number, (p, spread) in enumerate(zip(probabilities, entropies, strict=True), 1):
         features |= {f"top1_logit_{number}": float(logit(p[0])), f"entropy_{number}": spread}
-    features |= {f"{name}_{n}": value for n, nbest in enumerate(lists, 1) for name, value in nbest.features.items()}
+    features |= {f"{name}_{n}": value for n, nbest in enumerate(nbests, 1) for name, value in nbest.features.items()}
     tables = [
         dict(zip((h.text for h in nbest.hypotheses), p.tolist(), strict=True))
-        for nbest, p in zip(lists, probabilities, strict=True)
+        for nbest, p in zip(nbests, probabilities, strict=True)
     ]
-    for a, b in combinations(range(len(lists)), 2):
-        first, second, pair = lists[a].text, lists[b].text, f"{a + 1}_{b + 1}"
+    for a, b in combinations(range(len(nbests)), 2):
+        first, second, pair = nbests[a].text, nbests[b].text, f"{a + 1}_{b + 1}"
         shorter, longer = sorted((len(first), len(second)))
         features |= {
             f"overlap_{pair}": overlap(tables[a], tables[b]),

@@ -66,12 +66,12 @@ def word_outcomes(evidence: Sequence[Evidence], references: Sequence[str]) -> li
 
 def fit_words(evidence: Sequence[Evidence], references: Sequence[str], settings: CalibrationSettings) -> Fit | None:
     """None if too few utterances have any words to learn from."""
-    heard = [one for one in evidence if one.words]
-    if len(heard) < FEWEST_UTTERANCES:
+    spoken = [one for one in evidence if one.words]
+    if len(spoken) < FEWEST_UTTERANCES:
         return None
     right = np.concatenate(word_outcomes(evidence, references))
-    utterances = np.repeat(np.arange(len(heard)), [len(one.words) for one in heard])
-    return fit_calibrator(np.concatenate([one.word_features for one in heard]), right, utterances, settings)
+    utterances = np.repeat(np.arange(len(spoken)), [len(one.words) for one in spoken])
+    return fit_calibrator(np.concatenate([one.word_features for one in spoken]), right, utterances, settings)
 
 
 def word_confidences(calibrator: Calibrator | None, evidence: Sequence[Evidence]) -> list[np.ndarray]:

@@ -40,7 +40,7 @@ def was_replaced(cut: Cut) -> bool:
     return bool(known := recorded_digest(cut)) and audio_path(cut).is_file() and audio_digest(audio_path(cut)) != known
 
 
-class Follower:
+class AudioFinder:
     """Points the cuts stored in a folder at their audio, if that has moved along with the folder.
 
     Only the first cut's file is looked for, so a manifest whose audio is in place costs nothing more to read.

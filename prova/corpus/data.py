@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from prova.corpus.audio import Clip
-from prova.corpus.audio_links import Follower, pointed_at, recorded_digest, was_replaced, with_digest
+from prova.corpus.audio_links import AudioFinder, pointed_at, recorded_digest, was_replaced, with_digest
 from prova.errors import InputError
 from prova.io.atomic import write_json
 from prova.io.files import read_lines, table_writer
@@ -167,7 +167,7 @@ class Manifest(Speech):
         return super().listing if first and recorded_digest(first.cut) else digest(self.profile, self.path / CUTS)
 
     def __iter__(self) -> Iterator[Utterance]:
-        followed = Follower(self.path)
+        followed = AudioFinder(self.path)
         for number, line in enumerate(read_lines(self.path / CUTS), 1):
             try:
                 yield Utterance.from_cut(followed(json.loads(line)))

@@ -11,14 +11,14 @@ from prova.io.steps import Step
 from prova.jobs.shards import Shard, clear_parts, part_name
 
 PARTS = "parts"  # where a command keeps them, under its output
-Inputs = Callable[[int, Dataset], Iterable[Any]]  # all that the part of that number depends on
+PartInputs = Callable[[int, Dataset], Iterable[Any]]  # all that the part of that number depends on
 Record = dict[str, Any]
 
 
 def in_parts(
     data: Speech,
     out: Path,
-    inputs: Inputs,
+    inputs: PartInputs,
     write: Callable[[int, Dataset, Path], None],
     shard: Shard | None,
     doing: str,
@@ -42,7 +42,7 @@ def in_parts(
 def records_in_parts(
     data: Speech,
     out: Path,
-    inputs: Inputs,
+    inputs: PartInputs,
     work: Callable[[int, Dataset], Iterable[Record]],
     shard: Shard | None,
     doing: str,

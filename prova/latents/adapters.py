@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from prova.latents.varieties import Labels
+from prova.latents.varieties import LatentLabels
 from prova.models.settings import LatentSettings
 from prova.text.tags import Kind
 
@@ -15,7 +15,7 @@ HIDDEN, BOTTLENECK = 64, 16
 
 
 @dataclass(frozen=True)
-class Beliefs:
+class LatentScores:
     """Log-probabilities. A latent that the model lacks has one value."""
 
     dialect: Tensor  # [batch, dialects]
@@ -45,19 +45,19 @@ class Latents(nn.Module):
         self.factors = nn.ModuleDict({name: _Latent(width, size) for name, size in sizes.items() if size})
         self.label = nn.Linear(HIDDEN, len(Kind)) if settings.switches else None
 
-    def believe(self, features: Tensor, valid: Tensor) -> Beliefs:
+    def classify(self, features: Tensor, valid: Tensor) -> LatentScores:
         hidden = F.gelu(self.listen(features))
         pooled = (hidden * valid[..., None]).float().sum(dim=1) / valid.sum(dim=1, keepdim=True)
         found = {name: factor.get_submodule("classify")(pooled).float() for name, factor in self.factors.items()}
         dialect, register = (found.get(name, pooled[:, :1] * 0).log_softmax(dim=1) for name in ("dialect", "register"))
-        return Beliefs(dialect, register, self.label(hidden).float() if self.label else None)
+        return LatentScores(dialect, register, self.label(hidden).float() if self.label else None)
 
     def forward(self, features: Tensor, dialect: Tensor, register: Tensor) -> Tensor:
         shares = {"dialect": dialect, "register": register}
         return sum((factor(features, shares[name]) for name, factor in self.factors.items()), features)
 
 
-def shares_of(beliefs: Beliefs, labels: Sequence[Labels]) -> list[Tensor]:
+def shares_of(beliefs: LatentScores, labels: Sequence[LatentLabels]) -> list[Tensor]:
     """For dialect and register: the label where there is one, and the head's posterior elsewhere."""
     shares = [beliefs.dialect.detach().exp(), beliefs.register.detach().exp()]
     for row, known in enumerate(labels):

@@ -15,7 +15,7 @@ from prova.latents.mean_field import Joint, Posterior
 from prova.lm.fusion import Fusion
 from prova.models import hardware
 from prova.models.network import Encoded, Network
-from prova.recognition.recognisers import CtcRecogniser, Frames, encode
+from prova.recognition.recognisers import CtcRecogniser, Frames, run_network
 from prova.search.alignment import align_words
 from prova.search.hypotheses import Hypothesis, NBest, SearchSettings
 from prova.text.profile import Profile
@@ -33,22 +33,22 @@ class LatentRecogniser(CtcRecogniser):
         assert network.settings.latents and network.varieties
         self.network, self.settings, self.varieties = network, network.settings.latents, network.varieties
 
-    def listen(self, clips: Sequence[Clip]) -> list[Frames]:
-        return [replace(self._frames(encoded), encoded=encoded) for encoded in encode(self.network, clips)]
+    def encode(self, clips: Sequence[Clip]) -> list[Frames]:
+        return [replace(self._frames(encoded), encoded=encoded) for encoded in run_network(self.network, clips)]
 
-    def _search(self, heard: Frames, settings: SearchSettings) -> NBest:
-        if heard.encoded is None or heard.encoded.beliefs is None:
+    def _search(self, frames: Frames, settings: SearchSettings) -> NBest:
+        if frames.encoded is None or frames.encoded.beliefs is None:
             even = [np.full(size, 1 / size) for size in np.shape(self.varieties.switching)[:2]]
-            return self._noted(super()._search(heard, settings), even[0], even[1], np.zeros((0, len(Kind))), [])
-        encoded, beliefs = heard.encoded, heard.encoded.beliefs
+            return self._noted(super()._search(frames, settings), even[0], even[1], np.zeros((0, len(Kind))), [])
+        encoded, beliefs = frames.encoded, frames.encoded.beliefs
         heads = [scores[0].double().cpu().numpy() for scores in (beliefs.dialect, beliefs.register)]
         support = [np.flatnonzero(scores >= scores.max() + np.log(SUPPORT)) for scores in heads]
         pairs = self._adapted(
             encoded, [(np.eye(len(heads[0]))[d], np.eye(len(heads[1]))[r]) for d, r in product(*support)]
         )
-        ranked = self.ranked(heard.scores, settings)
+        ranked = self.ranked(frames.scores, settings)
         listed, rest = ranked[:HYPOTHESES], ranked[HYPOTHESES:]
-        joint = self._joint(listed, heard, pairs, heads, support)
+        joint = self._joint(listed, frames, pairs, heads, support)
         q = Posterior.start(joint)
         bounds, searched = [q.bound(joint)], [np.exp(scores) for scores in heads]
         for _ in range(self.settings.passes):
@@ -62,7 +62,7 @@ class LatentRecogniser(CtcRecogniser):
                 known, searched = {h.text for h in listed}, shares
                 found = self.ranked(self._adapted(encoded, [(shares[0], shares[1])])[0], settings)[:HYPOTHESES]
                 listed = [*listed, *(h for h in found if h.text not in known)]
-                joint = self._joint(listed, heard, pairs, heads, support)
+                joint = self._joint(listed, frames, pairs, heads, support)
                 q = q.over(joint)
             bounds.append(q.bound(joint))
         scores = q.text_scores(joint)
@@ -71,7 +71,7 @@ class LatentRecogniser(CtcRecogniser):
         rescored += [replace(h, acoustic=h.acoustic + shift) for h in rest if h.text not in {x.text for x in listed}]
         best = sorted(rescored, key=lambda h: -h.score)[: 1 if settings.greedy else settings.nbest]
         words = q.words[joint.owners == int(scores.argmax())]
-        return self._noted(self.timed(best, heard.scores), shares[0], shares[1], words, bounds)
+        return self._noted(self.timed(best, frames.scores), shares[0], shares[1], words, bounds)
 
     @torch.no_grad()
     def _adapted(self, encoded: Encoded, mixtures: Sequence[tuple[np.ndarray, np.ndarray]]) -> list[np.ndarray]:
@@ -89,7 +89,7 @@ class LatentRecogniser(CtcRecogniser):
     def _joint(
         self,
         listed: Sequence[Hypothesis],
-        heard: Frames,
+        frames: Frames,
         pairs: Sequence[np.ndarray],
         heads: Sequence[np.ndarray],
         support: Sequence[np.ndarray],
@@ -97,7 +97,7 @@ class LatentRecogniser(CtcRecogniser):
         varieties, (ds, rs), texts = self.varieties, support, [h.text for h in listed]
         words = [word for text in texts for word in text.split()]
         owners = np.repeat(np.arange(len(texts)), [len(text.split()) for text in texts])
-        acoustic = [[max(h.acoustic, IMPOSSIBLE) for h in self.searcher.score(frames, texts, None)] for frames in pairs]
+        acoustic = [[max(h.acoustic, IMPOSSIBLE) for h in self.searcher.score(scores, texts, None)] for scores in pairs]
         table = (
             np.array(acoustic).T.reshape(len(texts), len(ds), len(rs)) + np.array([h.lm for h in listed])[:, None, None]
         )
@@ -107,14 +107,14 @@ class LatentRecogniser(CtcRecogniser):
         )
         np.add.at(table, owners, self.settings.lm_weight * (by_dialect[:, ds, None] + by_register[:, None, rs]))
         switching = np.log(varieties.switching)[np.ix_(ds, rs)]
-        return Joint(heads[0][ds], heads[1][rs], table, switching, self._evidence(texts, words, heard), owners)
+        return Joint(heads[0][ds], heads[1][rs], table, switching, self._evidence(texts, words, frames), owners)
 
-    def _evidence(self, texts: Sequence[str], words: Sequence[str], heard: Frames) -> np.ndarray:
+    def _evidence(self, texts: Sequence[str], words: Sequence[str], frames: Frames) -> np.ndarray:
         """Scaled to favour no word at the usual rate of switching: it is for the LMs to say how likely a word is."""
-        identifier, beliefs = self.varieties.identifier, heard.encoded and heard.encoded.beliefs
+        identifier, beliefs = self.varieties.identifier, frames.encoded and frames.encoded.beliefs
         if not (identifier and beliefs and beliefs.switches is not None and words):
             return np.zeros((len(words), len(Kind)))
-        aligned = (word for text in texts for word in align_words(self.model.units, heard.scores, text, 1.0))
+        aligned = (word for text in texts for word in align_words(self.model.units, frames.scores, text, 1.0))
         logits = word_logits(beliefs.switches[0], [(round(word.start), round(word.end)) for word in aligned])
         usual = np.log(identifier.shares)
         sound = logits.log_softmax(dim=1).double().cpu().numpy() - usual

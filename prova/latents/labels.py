@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from prova.corpus.data import Dataset, Utterance
 from prova.errors import InputError
-from prova.latents.varieties import Labels
+from prova.latents.varieties import LatentLabels
 from prova.models.settings import LatentSettings
 from prova.scoring.strata import value_of
 from prova.training.examples import Example
@@ -33,11 +33,11 @@ def _value(utterance: Utterance, field: str) -> str:
     return (value_of(utterance, field) or "").strip().lower()
 
 
-def labels_of(utterance: Utterance, settings: LatentSettings) -> Labels:
+def labels_of(utterance: Utterance, settings: LatentSettings) -> LatentLabels:
     pairs = ((settings.dialects, settings.dialect_field), (settings.registers, settings.register_field))
     dialect, register = (names.index(v) if (v := _value(utterance, field)) in names else None for names, field in pairs)
     marked = utterance.marked if settings.switches else None
-    return Labels(dialect, register, tuple(kind for _, kind in marked) if marked else None)
+    return LatentLabels(dialect, register, tuple(kind for _, kind in marked) if marked else None)
 
 
 def labelled(examples: list[Example], data: Dataset, settings: LatentSettings | None) -> list[Example]:

@@ -17,7 +17,7 @@ SMOOTHING = 20.0  # words of the overall shares that are added to each pair of a
 
 
 @dataclass(frozen=True)
-class Labels:
+class LatentLabels:
     """What is known of an utterance. Dialects and registers go by their numbers."""
 
     dialect: int | None = None
@@ -55,7 +55,9 @@ class Varieties(Settings):
     switching: tuple[tuple[tuple[float, ...], ...], ...]  # p(kind | dialect, register)
 
     @classmethod
-    def estimate(cls, texts: Sequence[str], labels: Sequence[Labels], dialects: int, registers: int) -> "Varieties":
+    def estimate(
+        cls, texts: Sequence[str], labels: Sequence[LatentLabels], dialects: int, registers: int
+    ) -> "Varieties":
         """An utterance with no dialect or register counts for all of them equally."""
         words = [[Counter[str]() for _ in range(size)] for size in (dialects, registers)]
         counts = np.zeros((max(1, dialects), max(1, registers), len(Kind)))

@@ -78,7 +78,7 @@ class FeatureStore:
         _evict()
 
 
-class Kept:
+class MemoryCache:
     """Features held in memory. It fills once and evicts nothing, since each epoch wants everything again."""
 
     def __init__(self) -> None:

@@ -23,7 +23,7 @@ FILE_SECONDS = 120.0  # speech per cache file: the most that a killed pass repea
 GPU_BATCH_SECONDS = 240.0
 
 Features = dict[int, Tensor]  # layer count -> [frames, width]
-Take = tuple[Clip, float]  # a clip and the speed it is played at
+PerturbedClip = tuple[Clip, float]  # a clip and the speed it is played at
 
 
 class FrozenEncoder:
@@ -57,19 +57,19 @@ class FrozenEncoder:
         for store in self.stores.values():
             store.refresh()
 
-    def fill(self, takes: Iterable[Take], shard: Shard | None = None) -> None:
+    def fill(self, items: Iterable[PerturbedClip], shard: Shard | None = None) -> None:
         """Compute and store whatever the cache lacks, or a shard's share of that."""
-        windows = dict.fromkeys(window for take in takes for window in _windows(take))
-        ordered = sorted(windows, key=lambda take: -take[0].duration)
-        mine = [take for number, take in enumerate(ordered) if not shard or shard.owns(number)]
-        missing = [take for take in mine if any(_key(take) not in store for store in self.stores.values())]
-        groups = list(by_seconds(missing, FILE_SECONDS, lambda take: take[0].duration))
+        windows = dict.fromkeys(window for item in items for window in _windows(item))
+        ordered = sorted(windows, key=lambda item: -item[0].duration)
+        mine = [item for number, item in enumerate(ordered) if not shard or shard.owns(number)]
+        missing = [item for item in mine if any(_key(item) not in store for store in self.stores.values())]
+        groups = list(by_seconds(missing, FILE_SECONDS, lambda item: item[0].duration))
         for group in track(groups, len(groups), f"caching {Path(self.checkpoint.name).name} features"):
             self.get(group)
 
-    def get(self, takes: Sequence[Take]) -> list[Features]:
+    def get(self, items: Sequence[PerturbedClip]) -> list[Features]:
         """A clip longer than the encoders' window is encoded in pieces, which are joined."""
-        windows = [_windows(take) for take in takes]
+        windows = [_windows(item) for item in items]
         flat = [window for pieces in windows for window in pieces]
         found = iter(self._lookup(flat) if self.stores else self._compute(flat))
         grouped = [list(islice(found, len(pieces))) for pieces in windows]
@@ -78,36 +78,36 @@ class FrozenEncoder:
             for parts in grouped
         ]
 
-    def frames(self, take: Take) -> int:
+    def frames(self, item: PerturbedClip) -> int:
         """How many frames `get` gives; without the cache, a lower bound that costs no pass through the layers."""
         if self.stores:
             store, tap = self.stores[self.taps[0]], self.taps[0]
-            return sum(store.length(_key(window)) or len(self.get([window])[0][tap]) for window in _windows(take))
-        audible = [clip.duration / speed for clip, speed in _windows(take) if not is_silent(clip.load())]
+            return sum(store.length(_key(window)) or len(self.get([window])[0][tap]) for window in _windows(item))
+        audible = [clip.duration / speed for clip, speed in _windows(item) if not is_silent(clip.load())]
         return sum(max(1, int(seconds / FRAME_SECONDS) - 2) for seconds in audible)
 
-    def identity(self, take: Take) -> tuple[str, ...]:
+    def identity(self, item: PerturbedClip) -> tuple[str, ...]:
         """Equal for equal features, whichever encoder gave them."""
-        return (self.name, _key(take))
+        return (self.name, _key(item))
 
-    def _lookup(self, takes: Sequence[Take]) -> list[Features]:
-        keys = [_key(take) for take in takes]
+    def _lookup(self, items: Sequence[PerturbedClip]) -> list[Features]:
+        keys = [_key(item) for item in items]
         found = [
             {tap: tensor for tap, store in self.stores.items() if (tensor := store.get(key)) is not None}
             for key in keys
         ]
         missing = [index for index, features in enumerate(found) if len(features) < len(self.taps)]
-        computed = dict(zip(missing, self._compute([takes[index] for index in missing]), strict=True))
+        computed = dict(zip(missing, self._compute([items[index] for index in missing]), strict=True))
         for tap, store in self.stores.items():
             if new := {keys[index]: fresh[tap] for index, fresh in computed.items() if tap not in found[index]}:
                 store.put(new)
         return [computed.get(index, features) for index, features in enumerate(found)]
 
-    def _compute(self, takes: Sequence[Take]) -> list[Features]:
+    def _compute(self, items: Sequence[PerturbedClip]) -> list[Features]:
         stored = torch.bfloat16 if hardware.precision() == "bf16" else torch.float16
         limit, width = torch.finfo(stored).max, self.checkpoint.config[family_of(self.checkpoint).width_key]
-        results = [{tap: torch.zeros(0, width, dtype=stored) for tap in self.taps} for _ in takes]
-        loaded = [(index, clip.load(), speed) for index, (clip, speed) in enumerate(takes)]
+        results = [{tap: torch.zeros(0, width, dtype=stored) for tap in self.taps} for _ in items]
+        loaded = [(index, clip.load(), speed) for index, (clip, speed) in enumerate(items)]
         audible = [(index, _at_speed(samples, speed)) for index, samples, speed in loaded if not is_silent(samples)]
         # A CPU gains little from batches, and alone a clip's features cannot depend on its neighbours.
         seconds = 0.0 if hardware.device().type == "cpu" else GPU_BATCH_SECONDS
@@ -119,13 +119,13 @@ class FrozenEncoder:
         return results
 
 
-def _windows(take: Take) -> list[Take]:
-    clip, speed = take
+def _windows(item: PerturbedClip) -> list[PerturbedClip]:
+    clip, speed = item
     return [(piece, speed) for piece in clip.pieces(WINDOW_SECONDS * min(1.0, speed))]
 
 
-def _key(take: Take) -> str:
-    return f"{take[0].fingerprint()}-x{take[1]:g}"
+def _key(item: PerturbedClip) -> str:
+    return f"{item[0].fingerprint()}-x{item[1]:g}"
 
 
 def _at_speed(samples: np.ndarray, speed: float) -> np.ndarray:

@@ -10,14 +10,14 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from prova.errors import InputError
-from prova.latents.adapters import Beliefs, Latents, shares_of
-from prova.latents.varieties import Labels, Varieties
+from prova.latents.adapters import Latents, LatentScores, shares_of
+from prova.latents.varieties import LatentLabels, Varieties
 from prova.lm.denominator import Denominator
 from prova.models import hardware
 from prova.models.backbones import Whisper, family_of, pad_batch
-from prova.models.cache import Kept
+from prova.models.cache import MemoryCache
 from prova.models.checkpoint import find_checkpoint
-from prova.models.frozen import Features, FrozenEncoder, Take
+from prova.models.frozen import Features, FrozenEncoder, PerturbedClip
 from prova.models.head import CtcHead
 from prova.models.settings import ModelSettings
 from prova.models.whisper import WhisperDecoder, WhisperTokens
@@ -33,7 +33,7 @@ DEFAULT_LAYERS = {
 }
 DENOMINATOR = ("denominator.successors", "denominator.scores")
 
-_KEPT = Kept()
+_MEMORY = MemoryCache()
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Encoded:
     valid: Tensor  # [batch, frames]
     top: Tensor  # [batch, frames, width], what the head or decoder reads
     ctc: Tensor | None  # [batch, frames, units] log-probabilities
-    beliefs: Beliefs | None = None
+    beliefs: LatentScores | None = None
 
 
 class Network(nn.Module):
@@ -134,28 +134,30 @@ class Network(nn.Module):
                 self.set_submodule(name, layer.base_layer)
         return self
 
-    def inputs(self, takes: Sequence[Take], languages: Sequence[str | None] = (), keep: bool = False) -> list[Inputs]:
+    def inputs(
+        self, items: Sequence[PerturbedClip], languages: Sequence[str | None] = (), keep: bool = False
+    ) -> list[Inputs]:
         """All that is fixed in advance of training. With `keep` it stays in memory, while there is room."""
-        keys = [(*self.frozen.identity(take), self.cut, self.layers, self._mixes_early) for take in takes]
-        missing = {key: take for key, take in zip(keys, takes, strict=True) if key not in _KEPT.items}
+        keys = [(*self.frozen.identity(item), self.cut, self.layers, self._mixes_early) for item in items]
+        missing = {key: item for key, item in zip(keys, items, strict=True) if key not in _MEMORY.items}
         found = dict(zip(missing, self.frozen.get(list(missing.values())), strict=True))
         if self._mixes_early:
             found = {key: {self.cut: self._mixed(self._placed(layers)).cpu()} for key, layers in found.items()}
         for key, layers in found.items() if keep and self.frozen.stores else ():
-            _KEPT.put(key, layers)
-        features = [found.get(key) or _KEPT.items[key] for key in keys]
-        if not self.hears_pitch:
+            _MEMORY.put(key, layers)
+        features = [found.get(key) or _MEMORY.items[key] for key in keys]
+        if not self.uses_pitch:
             return [Inputs(layers) for layers in features]
         inputs = []
-        for take, layers, language in zip(takes, features, languages or [None] * len(takes), strict=True):
-            f0 = f0_of(*take)
+        for item, layers, language in zip(items, features, languages or [None] * len(items), strict=True):
+            f0 = f0_of(*item)
             statistics = self.statistics.get(language or "") or next(iter(self.statistics.values()))
             z_scores = torch.tensor(statistics.z_scores(tonal_features(f0)), dtype=torch.float32)
             inputs.append(Inputs(layers, z_scores, contour(f0, len(layers[self.cut]))))
         return inputs
 
     @property
-    def hears_pitch(self) -> bool:
+    def uses_pitch(self) -> bool:
         tone = self.settings.tone
         return tone.frames or (tone.adapters and not tone.constant_gate)
 
@@ -173,7 +175,10 @@ class Network(nn.Module):
         return F.layer_norm(reduce(torch.add, (F.layer_norm(outputs[layer], width) for layer in self.layers)), width)
 
     def forward(
-        self, batch: Sequence[Inputs], mask: Callable[[Tensor], Tensor] | None = None, labels: Sequence[Labels] = ()
+        self,
+        batch: Sequence[Inputs],
+        mask: Callable[[Tensor], Tensor] | None = None,
+        labels: Sequence[LatentLabels] = (),
     ) -> Encoded:
         """Encode a batch, under `hardware.autocast`. `labels` pick adapters.
 
@@ -198,7 +203,7 @@ class Network(nn.Module):
         if self.head is None:
             return Encoded(valid, hidden, None)
         if self.latents:
-            beliefs = self.latents.believe(hidden, valid)
+            beliefs = self.latents.classify(hidden, valid)
             return Encoded(valid, hidden, self.head(self.latents(hidden, *shares_of(beliefs, labels)), valid), beliefs)
         features = F.layer_norm(hidden, hidden.shape[-1:]) if self.decoder else hidden
         return Encoded(valid, hidden, self.head(features, valid))

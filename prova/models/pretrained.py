@@ -10,7 +10,7 @@ from prova.errors import InputError
 from prova.models import hardware
 from prova.models.backbones import SHORTEST_SAMPLES
 from prova.models.checkpoint import Checkpoint
-from prova.models.quantize import quicken
+from prova.models.quantize import quantize
 from prova.text.profile import UNDETERMINED, Profile
 from prova.text.units import BLANK, Units
 
@@ -49,7 +49,7 @@ class PretrainedCtc:
         )
         self.model.to(hardware.device()).eval()
         if hardware.int8() and checkpoint.model_type == "wav2vec2":
-            quicken(self.model)
+            quantize(self.model)
 
         config = self.model.config
         silent = {getattr(config, "blank_token_id", config.pad_token_id), *tokenizer.all_special_ids}

@@ -12,7 +12,7 @@ QUERIES = 512  # at a time, so that their scores stay in the processor's cache
 ZERO = 128  # of the unsigned bytes that the instructions take
 
 
-def quicken(model: nn.Module) -> None:
+def quantize(model: nn.Module) -> None:
     """Change its layers in place. After this it cannot be trained."""
     from transformers import AttentionInterface
 

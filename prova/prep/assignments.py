@@ -38,7 +38,7 @@ class Assignment:
         return min(self.end, other.end) - max(self.start, other.start)
 
 
-class History:
+class SplitHistory:
     """The assignments of all earlier runs into one directory."""
 
     def __init__(self, assignments: Iterable[Assignment] = (), shares: Mapping[str, float] | None = None):
@@ -50,7 +50,7 @@ class History:
             self._by_name[one.recording].append(one)
 
     @classmethod
-    def load(cls, out: Path) -> "History":
+    def load(cls, out: Path) -> "SplitHistory":
         """From its record, or failing that from the sets themselves."""
         if not (out / ASSIGNMENTS).is_file():
             folders = [out / name for name in SETS if (out / name / CUTS).is_file() and _is_split(out / name)]
@@ -65,13 +65,13 @@ class History:
                 f"{out / ASSIGNMENTS} is damaged, or from a newer prova; remove it, and the sets themselves are heeded"
             ) from None
 
-    def with_sets(self, shares: Mapping[str, float], out: Path) -> "History":
+    def with_sets(self, shares: Mapping[str, float], out: Path) -> "SplitHistory":
         """Check that the shares are as before. A set that is no longer wanted passes to train."""
         if self.shares is not None and any(share != self.shares.get(name) for name, share in shares.items()):
             before = " ".join(f"--{name} {self.shares.get(name, 0):g}" for name in ("dev", "test"))
             raise InputError(f"{out} was split with {before}; pass those again, or --redraw to split afresh")
         wanted = (TRAIN, POOL, *shares)
-        return History(one if one.split in wanted else replace(one, split=TRAIN) for one in self.assignments)
+        return SplitHistory(one if one.split in wanted else replace(one, split=TRAIN) for one in self.assignments)
 
     def earlier(self, now: Assignment, ids: Collection[str]) -> Assignment | None:
         """The assignment of a transcribed utterance, whose id or ends may have changed. `ids` are today's."""

@@ -12,7 +12,7 @@ from prova.errors import InputError
 from prova.io.progress import say
 from prova.io.skipped import report_skipped
 from prova.io.steps import Step
-from prova.prep.assignments import TRAIN, Assignment, History, write_assignments
+from prova.prep.assignments import TRAIN, Assignment, SplitHistory, write_assignments
 from prova.prep.groups import linked_groups
 from prova.prep.sentences import repeating_sentences
 from prova.prep.split_lists import POOL
@@ -33,13 +33,16 @@ def split_by_speaker(
         raise InputError(f"{data.path} has {len(transcribed)} transcribed utterances; transcribe more before splitting")
     if data.path.resolve() in [(out / name).resolve() for name in (TRAIN, POOL, "dev", "test")]:
         raise InputError(f"writing {data.path} would overwrite the source; choose another output directory")
-    history, voices = (History() if redraw else History.load(out)).with_sets(shares, out), _voices(data.utterances)
+    history, voices = (
+        (SplitHistory() if redraw else SplitHistory.load(out)).with_sets(shares, out),
+        _voices(data.utterances),
+    )
     spans = {u.id: Assignment.of(u, "") for u in data}
     earlier = {u.id: one for u in transcribed if (one := history.earlier(spans[u.id], spans))}
     if earlier:
         say(f"{len(earlier)} utterances stay where an earlier run put them; --redraw splits afresh")
-        heard = {voices[u.id] for u in data if u.id not in earlier and history.was_in(spans[u.id], (TRAIN, POOL))}
-        sets = _extended(transcribed, shares, voices, earlier, heard)
+        trained_on = {voices[u.id] for u in data if u.id not in earlier and history.was_in(spans[u.id], (TRAIN, POOL))}
+        sets = _extended(transcribed, shares, voices, earlier, trained_on)
     else:
         sets = _first_draw(transcribed, shares, voices, shared_sentences)
     settled = {key for key, one in earlier.items() if one.kept}
@@ -131,9 +134,9 @@ def _extended(
     shares: Mapping[str, float],
     voices: Voices,
     earlier: Mapping[str, Assignment],
-    heard: set[str],
+    trained_on: set[str],
 ) -> Sets:
-    """New utterances follow their speaker. New speakers make up the shares, unless a model may have `heard` them."""
+    """New utterances follow their speaker. New speakers make up the shares, unless they are in `trained_on`."""
     sets: Sets = {name: [] for name in (*shares, TRAIN)}
     places = defaultdict(set)
     for u in (u for u in utterances if u.id in earlier):
@@ -147,7 +150,7 @@ def _extended(
         unit = voice if len(places[voice]) < 2 else f"{voice}\n{_recording(u)}"
         if len(places[unit]) == 1:
             sets[min(places[unit])].append(u)
-        elif places[unit] or voice in heard:
+        elif places[unit] or voice in trained_on:
             sets[TRAIN].append(u)
         else:
             new[unit].append(u)

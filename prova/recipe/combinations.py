@@ -19,9 +19,9 @@ from prova.recipe.rover import Heard, best_voting, rover, rover_command
 from prova.recognition.model import Model
 from prova.recognition.tune import own_evidence
 from prova.scoring.confidence import confidence_intervals
-from prova.selftrain.confidence_model import fit_judge, weigh
-from prova.selftrain.ensemble import Committee, open_teacher, with_committee
-from prova.selftrain.teachers import Case, Panel
+from prova.selftrain.confidence_model import fit_confidence_model, weigh
+from prova.selftrain.ensemble import EnsembleRescorer, open_teacher, with_ensemble
+from prova.selftrain.teachers import TeacherLattices, TeacherNBests
 from prova.settings import FORMAT
 
 
@@ -30,24 +30,24 @@ def combine(recipe: Path, config: Config) -> None:
     exp, names = recipe / "exp", ["seed", *config.teachers]
     models = [Model.open(exp / "seed"), *(Model.open(exp / "teachers" / name) for name in config.teachers)]
     sets = {s: Dataset.load(recipe / "data" / s) for s in SETS}
-    panels = {s: Panel(sets[s], [exp / "teach" / name / s for name in names]) for s in SETS}
-    cases, dev = {s: panel.cases() for s, panel in panels.items()}, panels["dev"]
+    panels = {s: TeacherLattices(sets[s], [exp / "teach" / name / s for name in names]) for s in SETS}
+    entries, dev = {s: outputs.entries() for s, outputs in panels.items()}, panels["dev"]
 
-    fitted = fit_judge(dev, config.calibrate, config.route)
+    fitted = fit_confidence_model(dev, config.calibrate, config.route)
     ranked = np.argsort(list(fitted.report["teacher_wer"].values()), kind="stable").tolist()
-    evidence = {s: [weigh(case, fitted.judge.pooling)[1] for case in cases[s]] for s in SETS}
-    texts = {"best-teacher": {s: [case.lists[ranked[0]].text for case in cases[s]] for s in SETS}}
+    evidence = {s: [weigh(entry, fitted.estimator.pooling)[1] for entry in entries[s]] for s in SETS}
+    texts = {"best-teacher": {s: [entry.nbests[ranked[0]].text for entry in entries[s]] for s in SETS}}
     if len(names) > 1 and rover_command():
-        heard = {s: [_heard(models[n], n, cases[s]) for n in ranked] for s in SETS}
+        heard = {s: [_heard(models[n], n, entries[s]) for n in ranked] for s in SETS}
         voting = best_voting(heard["dev"], sets["dev"].texts)
         texts["rover"] = {s: rover(heard[s], voting) for s in SETS}
     elif len(names) > 1:
         say("SCTK is not installed, so ROVER is left out")
     texts["consensus"] = {s: [" ".join(one.words) for one in evidence[s]] for s in SETS}
-    if committee := Committee.tuned(models[0], list(map(open_teacher, dev.lattices)), cases["dev"]):
-        joined = {s: with_committee(cases[s], committee, len(names), 0) for s in SETS}
-        judge = fit_judge(dev, config.calibrate, config.route, joined["dev"]).judge
-        texts["rescored"] = {s: [" ".join(verdict.words) for verdict in judge.verdicts(joined[s])] for s in SETS}
+    if ensemble := EnsembleRescorer.tuned(models[0], list(map(open_teacher, dev.lattices)), entries["dev"]):
+        joined = {s: with_ensemble(entries[s], ensemble, len(names), 0) for s in SETS}
+        estimator = fit_confidence_model(dev, config.calibrate, config.route, joined["dev"]).estimator
+        texts["rescored"] = {s: [" ".join(result.words) for result in estimator.route(joined[s])] for s in SETS}
 
     with staged_directory(exp / "ablation" / "combined") as stage:
         for way, by_set in texts.items():
@@ -59,10 +59,12 @@ def combine(recipe: Path, config: Config) -> None:
         write_json(stage / "calibrators.json", {"format": FORMAT, "ways": list(texts), "methods": methods})
 
 
-def _heard(model: Model, teacher: int, cases: Sequence[Case]) -> Heard:
-    lists = [case.lists[teacher] for case in cases]
-    evidence = [own_evidence(nbest, case.utterance.clip.duration) for nbest, case in zip(lists, cases, strict=True)]
-    return list(zip(lists, word_confidences(model.card.calibrator, evidence), strict=True))
+def _heard(model: Model, teacher: int, entries: Sequence[TeacherNBests]) -> Heard:
+    nbests = [entry.nbests[teacher] for entry in entries]
+    evidence = [
+        own_evidence(nbest, entry.utterance.clip.duration) for nbest, entry in zip(nbests, entries, strict=True)
+    ]
+    return list(zip(nbests, word_confidences(model.config.calibrator, evidence), strict=True))
 
 
 def _calibrators(

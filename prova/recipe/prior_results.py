@@ -26,10 +26,10 @@ def prior_section(recipe: Path, settings: PriorRecipe) -> Iterator[str]:
         rows = []
         for name, codes in systems.items():
             model = Model.open(exp / name)
-            weights = model.card.search.weights.lms
+            weights = model.config.search.weights.lms
             relatives = ", ".join(codes) + ", unmapped" * name.endswith("unmapped") or "none"
             gap = difference(compare(next(iter(scores.values())), scores[name])) if codes else ""
             figures = round(model.lms[-1].word_perplexity(sentences)), sum(weights[:2]), float(sum(weights[2:]))
-            rows.append([relatives, *figures, model.card.origin["dev_wer"], with_interval(scores[name]), gap])
+            rows.append([relatives, *figures, model.config.origin["dev_wer"], with_interval(scores[name]), gap])
         header = ["relatives", "perplexity", "alpha", "beta", "dev WER", "test WER", "minus that with none"]
         yield from (f"With {about}:", "", *table(header, rows))

@@ -20,7 +20,7 @@ from prova.io.steps import Step
 from prova.io.subtitles import TimedWord, file_stem, write_subtitles
 from prova.jobs.shards import Shard
 from prova.latents.posteriors import write_posteriors
-from prova.recognition.decode_folder import TRAINED_ON, Decoded
+from prova.recognition.decode_folder import TRAINED_ON, DecodeFolder
 from prova.recognition.model import Model
 from prova.recognition.recognisers import join
 from prova.recognition.teach import teach
@@ -46,8 +46,8 @@ def decode(
     The results of loose recordings are added to those that `out` holds of other recordings.
     """
     with nullcontext() if shard else locked(out):
-        earlier, trained_on = Decoded(out, data), [] if shard else _trained_on(model, data)
-        _decode(model, data, earlier, search or model.card.search, shard, subtitles, trained_on)
+        earlier, trained_on = DecodeFolder(out, data), [] if shard else _trained_on(model, data)
+        _decode(model, data, earlier, search or model.config.search, shard, subtitles, trained_on)
     if trained_on:
         say(
             f"{model.name} was trained on the audio of {len(trained_on)} of the {len(data.utterances)} utterances "
@@ -58,7 +58,7 @@ def decode(
 def _trained_on(model: Model, data: Dataset) -> list[str]:
     """The utterances that overlap a clip that the model was trained on, however they are cut."""
     spans = defaultdict(list)
-    for match in filter(None, map(FINGERPRINT.fullmatch, model.heard)):
+    for match in filter(None, map(FINGERPRINT.fullmatch, model.train_clips)):
         channels = tuple(map(int, match[4].split("+")))
         spans[match[1]].append(Clip(Path(), int(match[2]) / SAMPLE_RATE, int(match[3]) / SAMPLE_RATE, channels))
 
@@ -72,7 +72,7 @@ def _trained_on(model: Model, data: Dataset) -> list[str]:
 def _decode(
     model: Model,
     data: Dataset,
-    earlier: Decoded,
+    earlier: DecodeFolder,
     search: SearchSettings,
     shard: Shard | None,
     subtitles: bool,
@@ -87,20 +87,20 @@ def _decode(
         return
     lattices = Lattices(earlier.lattices)
     # The calibrator reads the shape of the list, so it holds only for the search that it was fitted to.
-    calibrator = model.card.calibrator if search == model.card.search else None
+    calibrator = model.config.calibrator if search == model.config.search else None
     if not calibrator:
         say("the ctm's confidences are raw posteriors; prova tune calibrates a model for the search it is given")
     places = [(u.recording, u.speaker, str(u.clip.path), u.clip.start, u.cut["channel"]) for u in data.utterances]
-    profile = model.card.language
+    profile = model.config.language
     step = Step(earlier.out, "decode", lattices.files, calibrator, places, subtitles, trained_on, profile)
     if step.up_to_date():
         return
-    judged = _judged(lattices, flat, calibrator)
+    timed = _timed_parts(lattices, flat, calibrator)
     texts, ranked, latents = {}, [], {}
     phrases: Phrases = {}
     for utterance, parts in zip(data.utterances, pieces, strict=True):
-        lists, words = zip(*islice(judged, len(parts)), strict=True)
-        nbest = join(utterance.clip, [part.clip for part in parts], lists, search.nbest)
+        nbests, words = zip(*islice(timed, len(parts)), strict=True)
+        nbest = join(utterance.clip, [part.clip for part in parts], nbests, search.nbest)
         texts[utterance.id], phrases[utterance.id] = nbest.text, list(words)
         if nbest.latents:
             latents[utterance.id] = nbest.latents
@@ -128,13 +128,13 @@ def _pieces(utterance: Utterance) -> list[Utterance]:
     return [replace(utterance, id=f"{utterance.id} {number}", clip=clip) for number, clip in enumerate(clips, 1)]
 
 
-def _judged(
+def _timed_parts(
     lattices: Lattices, data: Dataset, calibrator: Calibrator | None
 ) -> Iterator[tuple[NBest, list[TimedWord]]]:
     clips = iter(data.clips)
     for part in lattices.parts():
-        lists = [nbest for _, nbest in part.lists()]
-        yield from zip(lists, timed_words(list(islice(clips, len(lists))), lists, calibrator), strict=True)
+        nbests = [nbest for _, nbest in part.nbests()]
+        yield from zip(nbests, timed_words(list(islice(clips, len(nbests))), nbests, calibrator), strict=True)
 
 
 def _ctm(data: Dataset, phrases: Phrases) -> Iterator[str]:

@@ -17,7 +17,7 @@ RECORDINGS, TRAINED_ON, LATENTS = "recordings.json", "trained_on", "latents.json
 TABLES = ("text", "ctm", "nbest", TRAINED_ON, LATENTS, "utt2dialect", "utt2register", TAGGED)
 
 
-class Decoded:
+class DecodeFolder:
     """The folder `out`, checked to have room for the results of `data`.
 
     Loose recordings, from a file or a folder of audio, add up. A data directory has the folder to itself.

@@ -57,13 +57,13 @@ def tune_weights(
 ) -> tuple[SearchSettings, list[NBest]]:
     """The settings with weights tuned on all the sets, and their lists. Weights already set are the start."""
     recogniser, fusion = sets[0].recogniser, sets[0].recogniser.fusion
-    heard = [list(one.recogniser.hear(one.clips)) for one in sets]
+    encoded = [list(one.recogniser.encode_batches(one.clips)) for one in sets]
     references = [reference for one in sets for reference in one.references]
     fusions = [one.recogniser.fusion for one in sets for _ in one.clips]
 
     def decode(weights: Weights) -> list[NBest]:
-        search, pairs = settings.model_copy(update={"weights": weights}), zip(sets, heard, strict=True)
-        return [nbest for one, own in pairs for nbest in one.recogniser.lists(one.clips, own, search)]
+        search, pairs = settings.model_copy(update={"weights": weights}), zip(sets, encoded, strict=True)
+        return [nbest for one, own in pairs for nbest in one.recogniser.nbests(one.clips, own, search)]
 
     if not fusion.lms or settings.greedy:
         return settings, decode(settings.weights)
@@ -72,10 +72,10 @@ def tune_weights(
     weights = settings.weights if settings.weights.lms else first_weights(recogniser)
     decoded: dict[Weights, list[NBest]] = {}
     while weights not in decoded:
-        lists = decoded[weights] = decode(weights)
+        nbests = decoded[weights] = decode(weights)
         if len(decoded) == decodes:
             break
-        for rows, nbest, reference, own in zip(pooled, lists, references, fusions, strict=True):
+        for rows, nbest, reference, own in zip(pooled, nbests, references, fusions, strict=True):
             for hypothesis in nbest.hypotheses:
                 if hypothesis.text not in rows:
                     errors = Levenshtein.distance(reference.split(), hypothesis.text.split())

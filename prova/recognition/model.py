@@ -29,12 +29,12 @@ from prova.models import hardware
 from prova.models.checkpoint import find_checkpoint, licence_of
 from prova.models.network import Network
 from prova.models.pretrained import PretrainedCtc
-from prova.models.quantize import quicken
+from prova.models.quantize import quantize
 from prova.models.settings import LatentSettings, ModelSettings
 from prova.recognition.model_card import model_card
 from prova.recognition.recognisers import CtcRecogniser, Recogniser, WhisperRecogniser
 from prova.search.hypotheses import NBest, SearchSettings
-from prova.second_model.rescoring import Rivalry, TwoModelRecogniser
+from prova.second_model.rescoring import RescoringWeights, TwoModelRecogniser
 from prova.settings import FORMAT, Settings, optional, read_record
 from prova.text.profile import UNDETERMINED, Profile, load_profile
 from prova.text.units import Units
@@ -47,7 +47,7 @@ class OtherLanguageError(InputError):
     """The model is not for the language asked."""
 
 
-class Stock(Settings):
+class Pretrained(Settings):
     """A checkpoint that is used untrained."""
 
     name: str
@@ -58,17 +58,17 @@ class Stock(Settings):
 class Second(Settings):
     """An acoustic model for the embedded language."""
 
-    acoustic: Stock
-    rivalry: Rivalry = Rivalry()
+    acoustic: Pretrained
+    rivalry: RescoringWeights = RescoringWeights()
     identifier: Identifier | None = None  # if the first model has no labeller
 
 
-class Card(Settings):
+class ModelConfig(Settings):
     """What `model.json` holds."""
 
     format: int = FORMAT
     language: Profile
-    acoustic: ModelSettings | Stock
+    acoustic: ModelSettings | Pretrained
     letters: tuple[str, ...] = ()
     search: SearchSettings = SearchSettings()
     calibrator: Calibrator | None = None
@@ -85,10 +85,10 @@ class Card(Settings):
 
 @dataclass(frozen=True)
 class Model:
-    card: Card
+    config: ModelConfig
     weights: bytes = b""  # safetensors
     lms: tuple[LanguageModel, ...] = ()
-    heard: frozenset[str] = frozenset()  # fingerprints of the clips it was trained on
+    train_clips: frozenset[str] = frozenset()  # fingerprints of the clips it was trained on
     name: str = field(default="the model", compare=False)
     folds: tuple["Model", ...] = ()  # if it was cross-validated, the models that each left a fold out
     held_out: bool = False  # whether those transcribe the speech that it was trained on
@@ -111,29 +111,32 @@ class Model:
         if not (path / "model.json").is_file():
             checkpoint = find_checkpoint(str(name))
             profile = profile or asked
-            stock = Stock(
+            pretrained = Pretrained(
                 name=checkpoint.name, revision=checkpoint.revision, languages=(asked if language else profile).codes
             )
-            return cls(Card(language=profile, acoustic=stock), name=str(name))
-        card = Card.parse(read_record(path / "model.json", "prova train"), path / "model.json")
-        known = {*card.language.codes, *(card.acoustic.languages if isinstance(card.acoustic, Stock) else ())}
+            return cls(ModelConfig(language=profile, acoustic=pretrained), name=str(name))
+        config = ModelConfig.parse(read_record(path / "model.json", "prova train"), path / "model.json")
+        known = {
+            *config.language.codes,
+            *(config.acoustic.languages if isinstance(config.acoustic, Pretrained) else ()),
+        }
         if language and UNDETERMINED not in known and known.isdisjoint(asked.codes):
             raise OtherLanguageError(
-                f"{name} is a model of '{card.language.code}', not '{language}'; leave out --language"
+                f"{name} is a model of '{config.language.code}', not '{language}'; leave out --language"
             )
-        lms = tuple(LanguageModel(path / "lm" / str(number)) for number in range(len(card.search.weights.lms)))
-        if isinstance(card.acoustic, Stock):
-            return cls(card, lms=lms, name=str(name))
+        lms = tuple(LanguageModel(path / "lm" / str(number)) for number in range(len(config.search.weights.lms)))
+        if isinstance(config.acoustic, Pretrained):
+            return cls(config, lms=lms, name=str(name))
         if not (path / "weights.safetensors").is_file():
             raise InputError(f"{path} has no weights.safetensors; copy the whole model directory")
-        heard = frozenset(read_lines(path / "heard.txt"))
+        train_clips = frozenset(read_lines(path / "heard.txt"))
         folds = tuple(cls.open(file.parent) for file in sorted(path.glob(f"{FOLDS}/*/model.json")))
-        return cls(card, (path / "weights.safetensors").read_bytes(), lms, heard, str(name), folds)
+        return cls(config, (path / "weights.safetensors").read_bytes(), lms, train_clips, str(name), folds)
 
     @classmethod
-    def of(cls, network: Network, profile: Profile, heard: frozenset[str], **origin: Any) -> "Model":
+    def of(cls, network: Network, profile: Profile, train_clips: frozenset[str], **origin: Any) -> "Model":
         letters, tone = tuple(network.units.letters), network.statistics.get(profile.code)
-        card = Card(
+        config = ModelConfig(
             language=profile,
             acoustic=network.settings,
             letters=letters,
@@ -141,22 +144,22 @@ class Model:
             varieties=network.varieties,
             origin=origin,
         )
-        return cls(card, save(network.weights()), heard=heard)
+        return cls(config, save(network.weights()), train_clips=train_clips)
 
     def changed(self, **fields: Any) -> "Model":
         """The model with other values on its card."""
-        return replace(self, card=self.card.model_copy(update=fields))
+        return replace(self, config=self.config.model_copy(update=fields))
 
     def noting(self, **origin: Any) -> "Model":
         """The model with more on record about where it came from."""
-        return self.changed(origin=self.card.origin | origin)
+        return self.changed(origin=self.config.origin | origin)
 
     @property
     def credits(self) -> list[Credit]:
         """All that it was made from, with the licences."""
-        acoustic = self.card.acoustic
-        name = acoustic.name if isinstance(acoustic, Stock) else acoustic.backbone
-        recorded = from_records(self.card.origin.get("credits", ()))
+        acoustic = self.config.acoustic
+        name = acoustic.name if isinstance(acoustic, Pretrained) else acoustic.backbone
+        recorded = from_records(self.config.origin.get("credits", ()))
         if any(credit.role == "backbone" for credit in recorded):
             return recorded
         return [*recorded, Credit("backbone", *licence_of(find_checkpoint(name, acoustic.revision)))]
@@ -166,45 +169,45 @@ class Model:
 
     def save(self, folder: Path) -> None:
         credits = self.credits
-        if self.heard and not any(credit.role.endswith("speech") for credit in credits):
+        if self.train_clips and not any(credit.role.endswith("speech") for credit in credits):
             credits.append(Credit("speech", UNNAMED, UNKNOWN))
-        card = model_card(self.card.language.code, self.card.origin, credits, [lm.record for lm in self.lms])
-        write_lines(folder / "MODEL_CARD.md", card)
+        page = model_card(self.config.language.code, self.config.origin, credits, [lm.record for lm in self.lms])
+        write_lines(folder / "MODEL_CARD.md", page)
         for number, lm in enumerate(self.lms):
             lm.save(folder / "lm" / str(number))
-        if not isinstance(self.card.acoustic, Stock):
+        if not isinstance(self.config.acoustic, Pretrained):
             (folder / "weights.safetensors").write_bytes(self.weights)
-            write_lines(folder / "heard.txt", sorted(self.heard))
+            write_lines(folder / "heard.txt", sorted(self.train_clips))
         for number, fold in enumerate(self.folds, 1):
             fold.save(folder / FOLDS / f"{number:02}")
-        write_json(folder / "model.json", self.card.model_dump(mode="json"))
+        write_json(folder / "model.json", self.config.model_dump(mode="json"))
 
     @cached_property
     def fingerprint(self) -> str:
         """Identifies what the model would transcribe, wherever it is kept."""
-        card = self.card
+        config = self.config
         parts = (
-            card.language,
-            card.acoustic,
-            card.letters,
-            card.search,
-            *filter(None, [card.tone, card.varieties, card.second]),
+            config.language,
+            config.acoustic,
+            config.letters,
+            config.search,
+            *filter(None, [config.tone, config.varieties, config.second]),
         )
         return digest(*parts, sha256(self.weights).hexdigest(), [lm.file for lm in self.lms])
 
     def overlap(self, data: Dataset) -> list[str]:
         """The utterances of `data` that the model was trained on."""
         models = ((u, self.fold_for(u.clip) if self.held_out else self) for u in data.utterances)
-        return [u.id for u, model in models if model.heard and u.clip.fingerprint_if_there() in model.heard]
+        return [u.id for u, model in models if model.train_clips and u.clip.fingerprint_if_there() in model.train_clips]
 
     def fold_for(self, clip: Clip) -> "Model":
         """The fold's model that left out a clip of the training speech. For any other clip, this model."""
         key = clip.fingerprint_if_there()
-        return next((fold for fold in self.folds if key in self.heard and key not in fold.heard), self)
+        return next((fold for fold in self.folds if key in self.train_clips and key not in fold.train_clips), self)
 
     def out_of_fold(self) -> "Model":
         """The model, with its folds transcribing the speech that it was trained on."""
-        if self.heard and not self.folds:
+        if self.train_clips and not self.folds:
             raise InputError(f"{self.name} has no folds, so nothing is held out; train it without --dev")
         return replace(self, held_out=True)
 
@@ -214,11 +217,11 @@ class Model:
             yield from model.recogniser.transcribe(list(own), search)
 
     def network(self) -> Network:
-        if isinstance(self.card.acoustic, Stock):
+        if isinstance(self.config.acoustic, Pretrained):
             raise InputError(f"{self.name} was not trained by prova; train a model on it first with prova train")
-        network = Network(self.card.acoustic, Units(self.card.letters))
-        network.statistics = {self.card.language.code: self.card.tone} if self.card.tone else {}
-        network.varieties = self.card.varieties
+        network = Network(self.config.acoustic, Units(self.config.letters))
+        network.statistics = {self.config.language.code: self.config.tone} if self.config.tone else {}
+        network.varieties = self.config.varieties
         try:
             network.load_weights(load(self.weights))
         except (SafetensorError, RuntimeError):
@@ -229,43 +232,43 @@ class Model:
 
     @property
     def latents(self) -> LatentSettings | None:
-        return None if isinstance(self.card.acoustic, Stock) else self.card.acoustic.latents
+        return None if isinstance(self.config.acoustic, Pretrained) else self.config.acoustic.latents
 
     @cached_property
     def recogniser(self) -> Recogniser:
-        if not (second := self.card.second):
+        if not (second := self.config.second):
             return self._own_recogniser()
-        other = _stock_recogniser(second.acoustic, self.card.language, Fusion())
+        other = _pretrained_recogniser(second.acoustic, self.config.language, Fusion())
         return TwoModelRecogniser(self._own_recogniser(), other, second.rivalry, second.identifier)
 
     def _own_recogniser(self) -> Recogniser:
-        profile, fusion = self.card.language, Fusion(self.lms)
-        if isinstance(self.card.acoustic, Stock):
-            return _stock_recogniser(self.card.acoustic, profile, fusion)
+        profile, fusion = self.config.language, Fusion(self.lms)
+        if isinstance(self.config.acoustic, Pretrained):
+            return _pretrained_recogniser(self.config.acoustic, profile, fusion)
         network = self.network().merged()
         if network.decoder:
-            return WhisperRecogniser(network, profile, fusion, stock=False)
+            return WhisperRecogniser(network, profile, fusion, pretrained=False)
         return (LatentRecogniser if network.latents else CtcRecogniser)(network, profile, fusion)
 
 
-def _stock_recogniser(stock: Stock, profile: Profile, fusion: Fusion) -> Recogniser:
-    checkpoint = find_checkpoint(stock.name, stock.revision)
+def _pretrained_recogniser(pretrained: Pretrained, profile: Profile, fusion: Fusion) -> Recogniser:
+    checkpoint = find_checkpoint(pretrained.name, pretrained.revision)
     if checkpoint.model_type != "whisper":
-        return CtcRecogniser(PretrainedCtc(checkpoint, profile, stock.languages), profile, fusion)
+        return CtcRecogniser(PretrainedCtc(checkpoint, profile, pretrained.languages), profile, fusion)
     settings = ModelSettings(
-        backbone=stock.name, revision=stock.revision, objective="attention", lora=None, cache=False
+        backbone=pretrained.name, revision=pretrained.revision, objective="attention", lora=None, cache=False
     )
-    network = Network(settings, Units([]), stock.languages)
-    named = stock.languages[0] != UNDETERMINED
+    network = Network(settings, Units([]), pretrained.languages)
+    named = pretrained.languages[0] != UNDETERMINED
     if network.tokens and network.tokens.languages and not network.settings.language and named:
         raise InputError(
-            f"{stock.name} has no language '{stock.languages[0]}'; "
+            f"{pretrained.name} has no language '{pretrained.languages[0]}'; "
             f"pass --language with a related one of Whisper's codes, or {UNDETERMINED} to let it guess"
         )
     if hardware.int8():
-        quicken(network)
-        quicken(network.frozen.backbone.model)
-    return WhisperRecogniser(network, profile, fusion, stock=True)
+        quantize(network)
+        quantize(network.frozen.backbone.model)
+    return WhisperRecogniser(network, profile, fusion, pretrained=True)
 
 
 def save_models(models: Sequence[Model], folder: Path) -> None:
@@ -276,5 +279,5 @@ def save_models(models: Sequence[Model], folder: Path) -> None:
     members = {f"language-{number}": model for number, model in enumerate(models, 1)}
     for name, model in members.items():
         model.save(folder / name)
-    codes = {name: model.card.language.codes for name, model in members.items()}
+    codes = {name: model.config.language.codes for name, model in members.items()}
     write_json(folder / LANGUAGES, {"format": FORMAT, "languages": codes})

@@ -20,7 +20,7 @@ from prova.models.backbones import FRAME_SECONDS
 from prova.models.network import Encoded, Network
 from prova.models.pretrained import PretrainedCtc
 from prova.search.alignment import align_words
-from prova.search.attention import AttentionSearch, Audio
+from prova.search.attention import AttentionSearch, EncodedClip
 from prova.search.ctc import CtcSearch
 from prova.search.hypotheses import Hypothesis, NBest, SearchSettings, merge
 from prova.text.profile import Profile
@@ -37,14 +37,14 @@ class Recogniser(ABC):
         self.profile, self.fusion = profile, fusion
 
     @abstractmethod
-    def listen(self, clips: Sequence[Clip]) -> list[Any]:
+    def encode(self, clips: Sequence[Clip]) -> list[Any]:
         """What the acoustic model makes of clips of at most 30 s: all that a search needs."""
 
     @abstractmethod
-    def search(self, heard: Sequence[Any], settings: SearchSettings) -> list[NBest]: ...
+    def search(self, encoded: Sequence[Any], settings: SearchSettings) -> list[NBest]: ...
 
     @abstractmethod
-    def score(self, heard: Any, texts: Sequence[str]) -> list[float]:
+    def score(self, encoded: Any, texts: Sequence[str]) -> list[float]:
         """The acoustic log-probability of each text, for one clip."""
 
     def lm_score(self, text: str, settings: SearchSettings) -> float:
@@ -63,27 +63,27 @@ class Recogniser(ABC):
 
     def transcribe(self, clips: Sequence[Clip], settings: SearchSettings) -> Iterator[NBest]:
         """One list a clip."""
-        return self.lists(clips, self.hear(clips), settings)
+        return self.nbests(clips, self.encode_batches(clips), settings)
 
-    def hear(self, clips: Sequence[Clip]) -> Iterator[list[Any]]:
+    def encode_batches(self, clips: Sequence[Clip]) -> Iterator[list[Any]]:
         """`listen`, in batches, on the pieces of speech in clips of any length."""
         pieces = (piece for clip in clips for piece in speech_in(clip))
-        return map(self.listen, by_seconds(pieces, BATCH_SECONDS, lambda piece: piece.duration))
+        return map(self.encode, by_seconds(pieces, BATCH_SECONDS, lambda piece: piece.duration))
 
-    def lists(self, clips: Sequence[Clip], heard: Iterable[list[Any]], settings: SearchSettings) -> Iterator[NBest]:
+    def nbests(self, clips: Sequence[Clip], encoded: Iterable[list[Any]], settings: SearchSettings) -> Iterator[NBest]:
         """One list a clip, from what `hear` gave."""
-        lists = (nbest for batch in heard for nbest in self.search(batch, settings))
+        nbests = (nbest for batch in encoded for nbest in self.search(batch, settings))
         for clip in clips:
             pieces = speech_in(clip)
-            yield join(clip, pieces, list(islice(lists, len(pieces))), settings.nbest)
+            yield join(clip, pieces, list(islice(nbests, len(pieces))), settings.nbest)
 
 
-def join(clip: Clip, pieces: Sequence[Clip], lists: Sequence[NBest], size: int) -> NBest:
+def join(clip: Clip, pieces: Sequence[Clip], nbests: Sequence[NBest], size: int) -> NBest:
     """The best concatenations of the hypotheses of a clip's pieces."""
     if list(pieces) == [clip]:
-        return lists[0]
+        return nbests[0]
     joined, words = [Hypothesis("", 0.0)], []
-    for piece, nbest in zip(pieces, lists, strict=True):
+    for piece, nbest in zip(pieces, nbests, strict=True):
         pairs = sorted(((a, b) for a in joined for b in nbest.hypotheses), key=lambda p: -p[0].score - p[1].score)
         texts: dict[str, Hypothesis] = {}
         for a, b in pairs[:size]:
@@ -98,16 +98,16 @@ def join(clip: Clip, pieces: Sequence[Clip], lists: Sequence[NBest], size: int) 
         return {key: round(float(shares @ [table[key] for table in tables]), 4) for key in tables[0]}
 
     latents: dict[str, Any] = {}
-    for name in lists[0].latents:
-        own = [nbest.latents[name] for nbest in lists]
+    for name in nbests[0].latents:
+        own = [nbest.latents[name] for nbest in nbests]
         if name == "bounds":
             latents[name] = [round(sum(column), 4) for column in zip(*filter(None, own), strict=True)]
         else:
             latents[name] = [word for piece in own for word in piece] if name == "switches" else mean(own)
-    return NBest(tuple(joined), tuple(words), mean([nbest.features for nbest in lists]), latents)
+    return NBest(tuple(joined), tuple(words), mean([nbest.features for nbest in nbests]), latents)
 
 
-def encode(network: Network, clips: Sequence[Clip]) -> list[Encoded | None]:
+def run_network(network: Network, clips: Sequence[Clip]) -> list[Encoded | None]:
     """Each clip through the network alone, so that it cannot depend on its neighbours. None if it is silent."""
     features = network.inputs([(clip, 1.0) for clip in clips])
     network.eval()
@@ -145,11 +145,11 @@ class CtcRecogniser(Recogniser):
         searcher, weights = self._fused(settings)
         return searcher.fusion.score(text, weights) if weights else 0.0
 
-    def listen(self, clips: Sequence[Clip]) -> list[Frames]:
+    def encode(self, clips: Sequence[Clip]) -> list[Frames]:
         if isinstance(self.model, PretrainedCtc):
             posteriors = list(map(self.model.posteriors, clips))
             return [Frames(p, clip.duration / max(1, len(p))) for p, clip in zip(posteriors, clips, strict=True)]
-        return list(map(self._frames, encode(self.model, clips)))
+        return list(map(self._frames, run_network(self.model, clips)))
 
     def _frames(self, encoded: Encoded | None) -> Frames:
         silent = np.zeros((0, len(self.model.units)), np.float32)
@@ -158,13 +158,13 @@ class CtcRecogniser(Recogniser):
     def silence(self, settings: SearchSettings) -> NBest:
         return self._search(self._frames(None), settings)
 
-    def search(self, heard: Sequence[Frames], settings: SearchSettings) -> list[NBest]:
-        return [self._search(frames, settings) for frames in heard]
+    def search(self, encoded: Sequence[Frames], settings: SearchSettings) -> list[NBest]:
+        return [self._search(frames, settings) for frames in encoded]
 
-    def _search(self, heard: Frames, settings: SearchSettings) -> NBest:
-        if not len(heard.scores):
+    def _search(self, encoded: Frames, settings: SearchSettings) -> NBest:
+        if not len(encoded.scores):
             return self._with_lm_scores(NBest())
-        return self.timed(self.ranked(heard.scores, settings), heard.scores, heard.seconds)
+        return self.timed(self.ranked(encoded.scores, settings), encoded.scores, encoded.seconds)
 
     def ranked(self, frames: np.ndarray, settings: SearchSettings) -> list[Hypothesis]:
         searcher, weights = self._fused(settings)
@@ -174,10 +174,10 @@ class CtcRecogniser(Recogniser):
             texts = searcher.search(frames, weights, settings.beam, settings.nbest + 4, settings.margin)
         return merge(searcher.score(frames, texts, weights), self.profile.normalise)[: settings.nbest]
 
-    def score(self, heard: Frames, texts: Sequence[str]) -> list[float]:
-        if not len(heard.scores):
+    def score(self, encoded: Frames, texts: Sequence[str]) -> list[float]:
+        if not len(encoded.scores):
             return [-math.inf] * len(texts)
-        scored = self.searcher.score(heard.scores, texts, None)
+        scored = self.searcher.score(encoded.scores, texts, None)
         return [h.acoustic if self.model.units.covers(h.text) else -math.inf for h in scored]
 
     def timed(self, ranked: Sequence[Hypothesis], frames: np.ndarray, frame_seconds: float = FRAME_SECONDS) -> NBest:
@@ -189,30 +189,32 @@ class CtcRecogniser(Recogniser):
 class WhisperRecogniser(Recogniser):
     usual_lm_weight = 0.2  # its decoder is a language model already
 
-    def __init__(self, network: Network, profile: Profile, fusion: Fusion, stock: bool):
+    def __init__(self, network: Network, profile: Profile, fusion: Fusion, pretrained: bool):
         super().__init__(profile, fusion)
         assert network.decoder and network.tokens
         self.network = network
         language = network.settings.language
-        self.searcher = AttentionSearch(network.decoder, network.tokens, fusion, profile.normalise, language, stock)
+        self.searcher = AttentionSearch(
+            network.decoder, network.tokens, fusion, profile.normalise, language, pretrained
+        )
 
-    def listen(self, clips: Sequence[Clip]) -> list[Audio | None]:
-        pairs = zip(encode(self.network, clips), clips, strict=True)
-        return [Audio(encoded.top[0].cpu(), clip.duration) if encoded else None for encoded, clip in pairs]
+    def encode(self, clips: Sequence[Clip]) -> list[EncodedClip | None]:
+        pairs = zip(run_network(self.network, clips), clips, strict=True)
+        return [EncodedClip(encoded.top[0].cpu(), clip.duration) if encoded else None for encoded, clip in pairs]
 
-    def search(self, heard: Sequence[Audio | None], settings: SearchSettings) -> list[NBest]:
+    def search(self, encoded: Sequence[EncodedClip | None], settings: SearchSettings) -> list[NBest]:
         weights, beam = settings.weights, settings.attention_beam
         if settings.greedy:
             weights, beam = weights.from_vector([0.0] * len(weights.vector)), 1
-        lists = [NBest()] * len(heard)
-        audible = sorted(((n, audio) for n, audio in enumerate(heard) if audio), key=lambda pair: pair[1].duration)
+        nbests = [NBest()] * len(encoded)
+        audible = sorted(((n, audio) for n, audio in enumerate(encoded) if audio), key=lambda pair: pair[1].duration)
         for start in range(0, len(audible), WHISPER_BATCH):
             numbers, batch = zip(*audible[start : start + WHISPER_BATCH], strict=True)
             with hardware.autocast():
                 for number, audio, paths in zip(numbers, batch, self.searcher.paths(batch, weights, beam), strict=True):
-                    lists[number] = self.searcher.nbest(audio, paths, 1 if settings.greedy else settings.nbest)
-        return list(map(self._with_lm_scores, lists))
+                    nbests[number] = self.searcher.nbest(audio, paths, 1 if settings.greedy else settings.nbest)
+        return list(map(self._with_lm_scores, nbests))
 
-    def score(self, heard: Audio | None, texts: Sequence[str]) -> list[float]:
+    def score(self, encoded: EncodedClip | None, texts: Sequence[str]) -> list[float]:
         with hardware.autocast():
-            return self.searcher.score(heard, texts) if heard else [-math.inf] * len(texts)
+            return self.searcher.score(encoded, texts) if encoded else [-math.inf] * len(texts)

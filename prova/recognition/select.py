@@ -11,7 +11,7 @@ from prova.errors import InputError
 from prova.io.atomic import write_json
 from prova.io.steps import Step
 from prova.recognition.model import Model, OtherLanguageError, save_models
-from prova.recognition.tune import require_unheard
+from prova.recognition.tune import require_held_out
 from prova.scoring.edits import word_errors
 from prova.settings import FORMAT, read_record
 from prova.text.letters import without_marks
@@ -24,7 +24,7 @@ def select(names: Sequence[Path], devs: Sequence[Dataset], out: Path, drop_marks
         raise InputError(f"{out} is one of the candidates; choose another output directory")
     devs = [dev.transcribed("selection") for dev in by_language(devs)]
     candidates = [_candidates(names, dev) for dev in devs]
-    identities = [{name: (model.fingerprint, model.card) for name, model in some.items()} for some in candidates]
+    identities = [{name: (model.fingerprint, model.config) for name, model in some.items()} for some in candidates]
     step = Step(out, "model", identities, [dev.fingerprint for dev in devs], drop_marks)
     if not step.up_to_date():
         languages, winners = {}, []
@@ -44,7 +44,7 @@ def _candidates(names: Sequence[Path], dev: Dataset) -> dict[str, Model]:
     for name in names:
         with suppress(OtherLanguageError):
             found[str(name)] = model = Model.open(name, None if code == UNDETERMINED else code, dev.profile)
-            require_unheard(model.overlap(dev), name, dev)
+            require_held_out(model.overlap(dev), name, dev)
     if not found:
         raise InputError(f"none of the models is for '{code}', the language of {dev.path}; add one, or leave that out")
     return found
@@ -52,6 +52,6 @@ def _candidates(names: Sequence[Path], dev: Dataset) -> dict[str, Model]:
 
 def _rate(model: Model, dev: Dataset, drop_marks: bool) -> float:
     # A copy is heard, so that one candidate's backbone and LM states are in memory at a time.
-    texts = [nbest.text for nbest in replace(model).recogniser.transcribe(dev.clips, model.card.search)]
-    said, heard = ([without_marks(text) if drop_marks else text for text in side] for side in (dev.texts, texts))
-    return word_errors(said, heard).rate or 0.0
+    texts = [nbest.text for nbest in replace(model).recogniser.transcribe(dev.clips, model.config.search)]
+    refs, hyps = ([without_marks(text) if drop_marks else text for text in side] for side in (dev.texts, texts))
+    return word_errors(refs, hyps).rate or 0.0

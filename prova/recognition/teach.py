@@ -25,7 +25,7 @@ def open_for(name: str | Path, speech: Path, language: str | None = None) -> tup
 
 def identity(model: Model, search: SearchSettings) -> str:
     """What a teacher is known by."""
-    return digest(model.fingerprint, search) if search != model.card.search else model.fingerprint
+    return digest(model.fingerprint, search) if search != model.config.search else model.fingerprint
 
 
 def teach(
@@ -37,7 +37,7 @@ def teach(
     skipping: bool = False,
 ) -> None:
     """With `skipping`, a few untranscribed utterances may have damaged audio. They are listed, and heard as silence."""
-    search = search or model.card.search
+    search = search or model.config.search
     teacher = identity(model, search)
     run = digest(
         teacher, ((utterance.id, utterance.clip.duration) for utterance in data), *["held out"] * model.held_out
@@ -46,7 +46,7 @@ def teach(
     damaged: list[str] = []
 
     def write(number: int, part: Dataset, stage: Path) -> None:
-        lists, skipped = lists_of(model, part, search, skipping)
+        nbests, skipped = nbests_of(model, part, search, skipping)
         damaged.extend(skipped.values())
         require_few_skipped(damaged, data.extent.utterances)
         origin = {
@@ -60,7 +60,7 @@ def teach(
         if (Path(model.name) / "model.json").is_file():
             origin["model"] = str(Path(model.name).absolute())
         origin |= {"skipped": skipped} if skipped else {}
-        write_part(stage, number, lists, **origin, search=search.model_dump(), heard=model.overlap(part))
+        write_part(stage, number, nbests, **origin, search=search.model_dump(), heard=model.overlap(part))
 
     in_parts(
         data, out, lambda _, part: (run, audio_fingerprint(part), *revision("teach")), write, shard, "transcribing"
@@ -69,13 +69,13 @@ def teach(
         Lattices(out)  # it counts what all the parts skipped
 
 
-def lists_of(
+def nbests_of(
     model: Model, part: Dataset, search: SearchSettings, skipping: bool
 ) -> tuple[dict[str, NBest], dict[str, str]]:
     """Each utterance's list, and what was wrong with those that were skipped."""
     skipped = {}
     try:
-        lists = list(model.transcribe(part.clips, search))
+        nbests = list(model.transcribe(part.clips, search))
     except AudioError:
         for utterance in part:
             try:
@@ -85,8 +85,8 @@ def lists_of(
                     raise
                 skipped[utterance.id] = str(error)
                 say(f"skipped {utterance.id}: {error}")
-        heard = model.transcribe([u.clip for u in part if u.id not in skipped], search)
-        lists = [model.recogniser.silence(search) if utterance.id in skipped else next(heard) for utterance in part]
-    if latents := [nbest.latents for nbest in lists if nbest.latents.get("bounds")]:
+        rest = model.transcribe([u.clip for u in part if u.id not in skipped], search)
+        nbests = [model.recogniser.silence(search) if utterance.id in skipped else next(rest) for utterance in part]
+    if latents := [nbest.latents for nbest in nbests if nbest.latents.get("bounds")]:
         say(f"from {part.utterances[0].id} on, {bound_line(latents)}")
-    return dict(zip((utterance.id for utterance in part), lists, strict=True)), skipped
+    return dict(zip((utterance.id for utterance in part), nbests, strict=True)), skipped

@@ -22,10 +22,10 @@ class Transcript:
         return " ".join(word.text for word in self.words)
 
 
-def timed_words(clips: Sequence[Clip], lists: Sequence[NBest], calibrator: Calibrator | None) -> list[list[TimedWord]]:
+def timed_words(clips: Sequence[Clip], nbests: Sequence[NBest], calibrator: Calibrator | None) -> list[list[TimedWord]]:
     """The best hypothesis of each clip. Every word lasts 10 ms or more, within its clip."""
-    evidence = [own_evidence(nbest, clip.duration) for nbest, clip in zip(lists, clips, strict=True)]
-    return list(map(_timed, clips, lists, word_confidences(calibrator, evidence)))
+    evidence = [own_evidence(nbest, clip.duration) for nbest, clip in zip(nbests, clips, strict=True)]
+    return list(map(_timed, clips, nbests, word_confidences(calibrator, evidence)))
 
 
 def _timed(clip: Clip, nbest: NBest, confidences: np.ndarray) -> list[TimedWord]:

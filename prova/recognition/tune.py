@@ -29,7 +29,7 @@ def own_evidence(nbest: NBest, seconds: float) -> Evidence:
     return gather(nbest.text.split(), [nbest], Pooling(), Pooling().pool([nbest]), seconds)
 
 
-def require_unheard(overlap: Sequence[str], name: object, dev: Dataset) -> None:
+def require_held_out(overlap: Sequence[str], name: object, dev: Dataset) -> None:
     if overlap:
         raise InputError(
             f"{dev.path}: {len(overlap)} utterances (first: {overlap[0]}) are in the training data of {name}; "
@@ -69,13 +69,15 @@ def tuned(
     else:
         parts, folds = [(replace(model, lms=tuple(lms)), scorable(dev.transcribed("tuning")))], ()
     for own, part in parts:
-        require_unheard(own.overlap(part), model.name, dev)
-    normalise = model.card.language.normalise
+        require_held_out(own.overlap(part), model.name, dev)
+    normalise = model.config.language.normalise
     sets = [TuningSet(own.recogniser, part.clips, list(map(normalise, part.texts))) for own, part in parts]
-    search, lists = tune_weights(sets, search, decodes)
+    search, nbests = tune_weights(sets, search, decodes)
     held_out = replace(dev, utterances=[utterance for _, part in parts for utterance in part])
-    result = calibrated(replace(model.changed(search=search), lms=tuple(lms)), held_out, lists, calibration, len(folds))
-    return replace(result, folds=tuple(f.changed(search=search, calibrator=result.card.calibrator) for f in folds))
+    result = calibrated(
+        replace(model.changed(search=search), lms=tuple(lms)), held_out, nbests, calibration, len(folds)
+    )
+    return replace(result, folds=tuple(f.changed(search=search, calibrator=result.config.calibrator) for f in folds))
 
 
 def _out_of_fold(
@@ -103,15 +105,15 @@ def _without(lm: LanguageModel, sentences: Sequence[str], out: Path) -> Language
 
 
 def calibrated(
-    model: Model, dev: Dataset, lists: Sequence[NBest], calibration: CalibrationSettings, folds: int = 0
+    model: Model, dev: Dataset, nbests: Sequence[NBest], calibration: CalibrationSettings, folds: int = 0
 ) -> Model:
-    """The model with a word calibrator fitted to `lists`, which are its own for dev, or those of that many `folds`."""
-    references = list(map(model.card.language.normalise, dev.texts))
-    evidence = [own_evidence(nbest, clip.duration) for nbest, clip in zip(lists, dev.clips, strict=True)]
+    """The model with a word calibrator fitted to `nbests`, which are its own for dev, or those of that many `folds`."""
+    references = list(map(model.config.language.normalise, dev.texts))
+    evidence = [own_evidence(nbest, clip.duration) for nbest, clip in zip(nbests, dev.clips, strict=True)]
     fit = fit_words(evidence, references, calibration)
-    errors = word_errors(references, (nbest.text for nbest in lists))
+    errors = word_errors(references, (nbest.text for nbest in nbests))
     name = f"{dev.path}, held out in {folds} folds" if folds else str(dev.path)
-    say(f"{name}: {errors.line().lstrip('%')}" + (f" with weights {model.card.search.weights}" if model.lms else ""))
+    say(f"{name}: {errors.line().lstrip('%')}" + (f" with weights {model.config.search.weights}" if model.lms else ""))
     result = replace(model.changed(calibrator=fit and fit.calibrator), folds=())
     return result.noting(dev=name, dev_wer=errors.rate, calibration=fit and fit.report())
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from prova.corpus.audio import write_wav
-from prova.corpus.audio_links import Follower, with_digest
+from prova.corpus.audio_links import AudioFinder, with_digest
 from prova.corpus.checks import sharing_audio
 from prova.corpus.data import CUTS, Dataset, Utterance, require_same_audio
 from prova.corpus.licences import permitted
@@ -43,7 +43,7 @@ class Queue:
     def load(cls, folder: Path) -> "Queue":
         record = read_record(folder / RECORD, "prova review export, and keep the corrected file beside it")
         try:
-            followed, profile = Follower(folder), Profile.parse(record["language"], folder / RECORD)
+            followed, profile = AudioFinder(folder), Profile.parse(record["language"], folder / RECORD)
             utterances = [Utterance.from_cut(followed(item["cut"])) for item in record["items"]]
             prefilled = [str(utterance.custom["route"]["consensus"]) for utterance in utterances]
             return cls(record, record["queue"], profile, utterances, prefilled)

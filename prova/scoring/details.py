@@ -33,18 +33,18 @@ def error_report(score: Score) -> Iterator[str]:
     yield from (f"{key}:\t{_marked(pairs)}" for key, pairs in score.alignments.items())
     edits = Counter(pair for pairs in score.alignments.values() for pair in pairs if pair[0] != pair[1]).most_common()
     yield "\nSUBSTITUTIONS: count ref -> hyp"
-    yield from (f"{count}   {said} -> {heard}" for (said, heard), count in edits if said and heard)
+    yield from (f"{count}   {ref} -> {hyp}" for (ref, hyp), count in edits if ref and hyp)
     yield "\nDELETIONS: count ref"
-    yield from (f"{count}   {said}" for (said, heard), count in edits if not heard)
+    yield from (f"{count}   {ref}" for (ref, hyp), count in edits if not hyp)
     yield "\nINSERTIONS: count hyp"
-    yield from (f"{count}   {heard}" for (said, heard), count in edits if not said)
+    yield from (f"{count}   {hyp}" for (ref, hyp), count in edits if not ref)
 
 
 def _marked(pairs: list[Pair]) -> str:
     parts = []
     for right, run in groupby(pairs, lambda pair: pair[0] == pair[1]):
-        said, heard = (" ".join(filter(None, side)) or "*" for side in zip(*run, strict=True))
-        parts.append(said if right else f"({said}->{heard})")
+        ref, hyp = (" ".join(filter(None, side)) or "*" for side in zip(*run, strict=True))
+        parts.append(ref if right else f"({ref}->{hyp})")
     return " ".join(parts)
 
 

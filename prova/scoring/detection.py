@@ -39,6 +39,6 @@ class Detection:
 
 def aligned_labels(reference: Marked, hypothesis: Marked) -> list[tuple[bool, bool]]:
     """Pairs for `Detection`, by the word alignment. A word that has no partner meets one that is not embedded."""
-    said, heard = (iter([bool(kind) for _, kind in side]) for side in (reference, hypothesis))
+    refs, hyps = (iter([bool(kind) for _, kind in side]) for side in (reference, hypothesis))
     pairs = align([word for word, _ in reference], [word for word, _ in hypothesis])
-    return [(a is not None and next(said), b is not None and next(heard)) for a, b in pairs]
+    return [(a is not None and next(refs), b is not None and next(hyps)) for a, b in pairs]

@@ -62,9 +62,9 @@ def word_errors(references: Iterable[str], hypotheses: Iterable[str]) -> ErrorCo
 def align(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Pair]:
     pairs: list[Pair] = []
     for kind, r0, r1, h0, h1 in Levenshtein.opcodes(reference, hypothesis).as_list():
-        said: Sequence[str | None] = [None] * (h1 - h0) if kind == "insert" else reference[r0:r1]
-        heard: Sequence[str | None] = [None] * (r1 - r0) if kind == "delete" else hypothesis[h0:h1]
-        pairs += zip(said, heard, strict=True)
+        ref: Sequence[str | None] = [None] * (h1 - h0) if kind == "insert" else reference[r0:r1]
+        hyp: Sequence[str | None] = [None] * (r1 - r0) if kind == "delete" else hypothesis[h0:h1]
+        pairs += zip(ref, hyp, strict=True)
     return pairs
 
 

@@ -55,8 +55,8 @@ class Score:
     def of(self, keys: Sequence[str]) -> "Score":
         """The score of some of the utterances, without the tone error rate."""
         interest = None if self.interest is None else {key: self.interest[key] for key in keys if key in self.interest}
-        said, heard = (Words({key: side.texts[key] for key in keys}) for side in (self.references, self.hypotheses))
-        return Score(said, heard, self.speakers, interest=interest, overlap=self.overlap, letters=self.letters)
+        refs, hyps = (Words({key: side.texts[key] for key in keys}) for side in (self.references, self.hypotheses))
+        return Score(refs, hyps, self.speakers, interest=interest, overlap=self.overlap, letters=self.letters)
 
     @cached_property
     def words(self) -> dict[str, ErrorCounts]:
@@ -80,11 +80,11 @@ class Score:
 
     def by_character(self) -> "Score":
         """With each character of a script without spaces as a word."""
-        said, heard = (
+        refs, hyps = (
             Words({key: " ".join(mixed_tokens(words)) for key, words in side.items()})
             for side in (self.references, self.hypotheses)
         )
-        return replace(self, references=said, hypotheses=heard)
+        return replace(self, references=refs, hypotheses=hyps)
 
     @cached_property
     def pier(self) -> ErrorCounts | None:
@@ -204,9 +204,9 @@ def score_files(
     speakers = read_table(utt2spk) if utt2spk else {}
     if utt2spk and (unknown := [key for key in keys if not speakers.get(key)]):
         raise InputError(f"{utt2spk} gives no speaker for {len(unknown)} utterances (first: {unknown[0]}); add them")
-    said, heard = ({key: table.get(key, "") for key in keys} for table in (references, hypotheses))
-    score = score_texts(said, heard, speakers, language, drop_marks, f"{ref}, id ")
-    return replace(score, missing=len(missing), overlap=find_overlap(ref, hyp, said, speakers))
+    refs, hyps = ({key: table.get(key, "") for key in keys} for table in (references, hypotheses))
+    score = score_texts(refs, hyps, speakers, language, drop_marks, f"{ref}, id ")
+    return replace(score, missing=len(missing), overlap=find_overlap(ref, hyp, refs, speakers))
 
 
 def decoded_language(hyps: Sequence[Path]) -> str | None:
@@ -242,17 +242,15 @@ def score_texts(
         for key, text in references.items()
         if "<" in text and OPENING.search(text)
     }
-    said = {
+    refs = {
         key: " ".join(w for w, _ in tagged[key]) if key in tagged else normalise(nfc(text))
         for key, text in references.items()
     }
-    heard = {key: normalise(nfc(hypotheses[key])) for key in said}
+    hyps = {key: normalise(nfc(hypotheses[key])) for key in refs}
     tones = None
     if profile and profile.tones and profile.marks == "keep":
-        tones = ErrorCounts.total(
-            count_edits(profile.tones_of(said[key]), profile.tones_of(heard[key])) for key in said
-        )
-    words, guesses = (Words({key: _spaced(plain(text)) for key, text in side.items()}) for side in (said, heard))
+        tones = ErrorCounts.total(count_edits(profile.tones_of(refs[key]), profile.tones_of(hyps[key])) for key in refs)
+    words, guesses = (Words({key: _spaced(plain(text)) for key, text in side.items()}) for side in (refs, hyps))
     found = {key: interest_errors([(plain(w), flag) for w, flag in own], guesses[key]) for key, own in tagged.items()}
     interest = {key: errors for key, errors in found.items() if errors} if tagged else None
     return Score(words, guesses, speakers, 0, tones, interest, letters=profile.letters if profile else "")

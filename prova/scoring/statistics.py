@@ -101,11 +101,11 @@ def mapsswe(first: Score, second: Score) -> tuple[float, float]:
 def _errors_by_slot(pairs: Sequence[Pair]) -> list[int]:
     """Even slots count the insertions between reference words; odd slots are the words."""
     slots = [0]
-    for said, heard in pairs:
-        if said is None:
+    for ref, hyp in pairs:
+        if ref is None:
             slots[-1] += 1
         else:
-            slots += [said != heard, 0]
+            slots += [ref != hyp, 0]
     return slots
 
 

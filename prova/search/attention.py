@@ -24,7 +24,7 @@ NO_SPEECH, UNSURE = 0.6, -1.0  # Whisper's rule for silence: that token is likel
 
 
 @dataclass(frozen=True)
-class Audio:
+class EncodedClip:
     encoded: Tensor  # [frames, width]
     duration: float
 
@@ -49,11 +49,11 @@ class AttentionSearch:
         fusion: Fusion,
         normalise: Callable[[str], str],
         language: str | None,
-        stock: bool,
+        pretrained: bool,
     ):
-        """Only a `stock` model detects languages and silence: fine-tuning leaves those predictions to drift."""
+        """Only a `pretrained` model detects languages and silence: fine-tuning leaves those predictions to drift."""
         self.decoder, self.tokens, self.fusion, self.normalise = decoder, tokens, fusion, normalise
-        self.language, self.stock = language, stock
+        self.language, self.pretrained = language, pretrained
         self.device = decoder.embed.weight.device
         banned = [token for token in tokens.generation.suppress_tokens or () if token < tokens.end]
         self._banned = torch.tensor(banned, dtype=torch.long, device=self.device)  # and all those after the end token
@@ -62,19 +62,19 @@ class AttentionSearch:
         hidden: Tensor = self.decoder(torch.tensor(tokens, device=self.device), memory, queries)
         return hidden
 
-    def _begin(self, batch: Sequence[Audio]) -> tuple[Memory, list[list[int]], list[float]]:
+    def _begin(self, batch: Sequence[EncodedClip]) -> tuple[Memory, list[list[int]], list[float]]:
         """The audio's memory, and each utterance's prompt and probability of holding no speech."""
         memory = self.decoder.remember(*pad_batch([audio.encoded.to(self.device, torch.float32) for audio in batch]))
         first = self.decoder.log_probabilities(self._forward([[self.tokens.start]] * len(batch), memory)[:, 0])
         memory.past = []
         languages = [self.language] * len(batch)
-        if self.stock and self.tokens.languages and not self.language:
+        if self.pretrained and self.tokens.languages and not self.language:
             names, numbers = zip(*self.tokens.languages.items(), strict=True)
             languages = [names[best] for best in first[:, list(numbers)].argmax(dim=1).tolist()]
         return memory, list(map(self.tokens.prompt, languages)), first[:, self.tokens.no_speech].exp().tolist()
 
     @torch.no_grad()
-    def paths(self, batch: Sequence[Audio], weights: Weights, beam: int) -> list[list[Path]]:
+    def paths(self, batch: Sequence[EncodedClip], weights: Weights, beam: int) -> list[list[Path]]:
         """Each utterance's finished paths, best first. Those judged silent have none."""
         memory, prompts, no_speech = self._begin(batch)
         room = self.tokens.limit - len(prompts[0])
@@ -110,7 +110,7 @@ class AttentionSearch:
             memory.keep(torch.tensor(rows, dtype=torch.long), kept)
         ranked = [sorted(paths, key=lambda path: -path.score) for paths in finished]
         return [
-            [] if self.stock and silence > NO_SPEECH and np.mean(paths[0].scores) < UNSURE else paths
+            [] if self.pretrained and silence > NO_SPEECH and np.mean(paths[0].scores) < UNSURE else paths
             for paths, silence in zip(ranked, no_speech, strict=True)
         ]
 
@@ -156,7 +156,7 @@ class AttentionSearch:
         return [] if len(done) >= beam or hopeless else list(grown.values())
 
     @torch.no_grad()
-    def score(self, audio: Audio, texts: Sequence[str]) -> list[float]:
+    def score(self, audio: EncodedClip, texts: Sequence[str]) -> list[float]:
         """Each text's log-probability when its tokens are forced."""
         memory, (prompt,), _ = self._begin([audio])
         rows = [self.tokens.encode(text)[: self.tokens.limit - len(prompt)] for text in texts]
@@ -164,14 +164,14 @@ class AttentionSearch:
         forced = (self.decoder.force(replace(memory, past=[]), prompt, [group]) for group in groups)
         return [float(row.sum()) for group in forced for row in group.rows()]
 
-    def nbest(self, audio: Audio, paths: list[Path], size: int) -> NBest:
+    def nbest(self, audio: EncodedClip, paths: list[Path], size: int) -> NBest:
         hypotheses = merge([Hypothesis(path.text, sum(path.scores), path.lm) for path in paths], str)[:size]
         if not hypotheses[0].text:
             return NBest(tuple(hypotheses))
         return NBest(tuple(hypotheses), self._align(audio, next(p for p in paths if p.text == hypotheses[0].text)))
 
     @torch.no_grad()
-    def _align(self, audio: Audio, path: Path) -> tuple[Word, ...]:
+    def _align(self, audio: EncodedClip, path: Path) -> tuple[Word, ...]:
         """Word times from the decoder's attention to the audio, warped to be monotonic."""
         memory, (prompt,), _ = self._begin([audio])
         queries: list[Tensor] = []

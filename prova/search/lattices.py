@@ -101,7 +101,7 @@ class Part:
             raise InputError("k2 is not installed; install prova's k2 extra, or read the n-best lists") from None
         return k2.Fsa.from_dict(self.tensors)
 
-    def lists(self) -> Iterator[tuple[str, NBest]]:
+    def nbests(self) -> Iterator[tuple[str, NBest]]:
         flat, count = self.tensors["arcs"].numpy(), len(self.ids)
         bounds, arcs = flat[3 + count : 4 + 2 * count].tolist(), flat[4 + 2 * count :].reshape(-1, 4)
         columns = [*arcs[:, :3].T.tolist(), arcs[:, 3].copy().view(np.float32).tolist()]
@@ -205,4 +205,4 @@ class Lattices:
 
     def __iter__(self) -> Iterator[tuple[str, NBest]]:
         for part in self.parts():
-            yield from part.lists()
+            yield from part.nbests()

@@ -12,9 +12,9 @@ from prova.io.steps import Step
 from prova.lm.identifier import Identifier
 from prova.models.backbones import WINDOW_SECONDS
 from prova.models.checkpoint import find_checkpoint, licence_of
-from prova.recognition.model import Model, Second, Stock
-from prova.recognition.tune import calibrated, require_unheard
-from prova.second_model.rescoring import TwoModelRecogniser, tune_rivalry
+from prova.recognition.model import Model, Pretrained, Second
+from prova.recognition.tune import calibrated, require_held_out
+from prova.second_model.rescoring import TwoModelRecogniser, tune_rescoring
 from prova.text.profile import load_profile
 
 
@@ -25,29 +25,31 @@ def second_for(model: Model, name: str, language: str, tagged: Dataset | None) -
         if not tagged or not any(kind for u in tagged for _, kind in u.marked or ()):
             raise InputError(f"{model.name} cannot label switches; pass --train with speech that has tagged words")
         identifier = Identifier.from_tags(u.marked or [] for u in permitted(tagged, False, "make it another tier"))
-    stock = Stock(name=checkpoint.name, revision=checkpoint.revision, languages=load_profile(language).codes)
-    return Second(acoustic=stock, identifier=identifier)
+    pretrained = Pretrained(name=checkpoint.name, revision=checkpoint.revision, languages=load_profile(language).codes)
+    return Second(acoustic=pretrained, identifier=identifier)
 
 
 def add_model(model: Model, second: Second, dev: Dataset, out: Path, calibration: CalibrationSettings) -> None:
-    require_unheard(model.overlap(dev.transcribed("tuning")), model.name, dev)
+    require_held_out(model.overlap(dev.transcribed("tuning")), model.name, dev)
     step = Step(out, "model", model.fingerprint, dev.fingerprint, second, calibration)
     if step.up_to_date():
         say(f"{out} is up to date")
         return
-    recogniser, search = _with(model, second).recogniser, model.card.search
+    recogniser, search = _with(model, second).recogniser, model.config.search
     assert isinstance(recogniser, TwoModelRecogniser)
     dev = replace(dev, utterances=[utterance for utterance in dev if utterance.clip.duration <= WINDOW_SECONDS])
-    references = list(map(model.card.language.normalise, dev.transcribed("tuning, in clips of up to 30 s,").texts))
-    cases = [case for heard in recogniser.hear(dev.clips) for case in recogniser.contests(heard, search)]
-    recogniser.rivalry = tune_rivalry(cases, references)
+    references = list(map(model.config.language.normalise, dev.transcribed("tuning, in clips of up to 30 s,").texts))
+    cases = [
+        case for encoded in recogniser.encode_batches(dev.clips) for case in recogniser.candidates(encoded, search)
+    ]
+    recogniser.rivalry = tune_rescoring(cases, references)
     say(f"the second model counts for {recogniser.rivalry}")
     both = _with(model, second.model_copy(update={"rivalry": recogniser.rivalry}))
-    result = calibrated(both, dev, [recogniser.settled(*case, search) for case in cases], calibration)
+    result = calibrated(both, dev, [recogniser.rescored(*case, search) for case in cases], calibration)
     credit = Credit("second model", *licence_of(find_checkpoint(second.acoustic.name, second.acoustic.revision)))
     with step.outputs() as stage:
         result.crediting([credit]).save(stage)
 
 
 def _with(model: Model, second: Second) -> Model:
-    return replace(model, card=model.card.model_copy(update={"second": second}))
+    return replace(model, config=model.config.model_copy(update={"second": second}))

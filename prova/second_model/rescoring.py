@@ -27,7 +27,7 @@ LONGEST_ENDING = 12
 THEIRS = SearchSettings(beam=32, attention_beam=5, nbest=5)
 
 
-class Rivalry(Settings):
+class RescoringWeights(Settings):
     """What the second model's opinion counts for, beside the first model's scores."""
 
     letters: NonNegativeFloat = 0.0  # for each letter of a word that it did not hear
@@ -35,41 +35,43 @@ class Rivalry(Settings):
 
 
 @dataclass(frozen=True)
-class Contest:
+class Candidates:
     """The rivals for one or two words of the first model's best hypothesis."""
 
     places: range
     phrases: list[str]
-    table: np.ndarray  # [phrases, 3]: what each gains on those words, in the first model's score and `Rivalry`'s terms
+    table: (
+        np.ndarray
+    )  # [phrases, 3]: what each gains on those words, in the first model's score and the two weighted terms
 
 
-class Win(NamedTuple):
+class Replacement(NamedTuple):
     gain: float
     places: range
     phrase: str
 
 
-Heard = tuple[Clip, Any]
+Encoding = tuple[Clip, Any]
 
 
 class TwoModelRecogniser(Recogniser):
-    def __init__(self, first: Recogniser, second: Recogniser, rivalry: Rivalry, identifier: Identifier | None):
+    def __init__(self, first: Recogniser, second: Recogniser, weights: RescoringWeights, identifier: Identifier | None):
         """The `identifier` labels switches for a first model that cannot."""
         super().__init__(first.profile, first.fusion)
-        self.first, self.second, self.rivalry, self.identifier = first, second, rivalry, identifier
+        self.first, self.second, self.rivalry, self.identifier = first, second, weights, identifier
         self.usual_lm_weight, self.usual_letter_bonus = first.usual_lm_weight, first.usual_letter_bonus
 
-    def listen(self, clips: Sequence[Clip]) -> list[Heard]:
-        return list(zip(clips, self.first.listen(clips), strict=True))
+    def encode(self, clips: Sequence[Clip]) -> list[Encoding]:
+        return list(zip(clips, self.first.encode(clips), strict=True))
 
-    def score(self, heard: Heard, texts: Sequence[str]) -> list[float]:
-        return self.first.score(heard[1], texts)
+    def score(self, encoded: Encoding, texts: Sequence[str]) -> list[float]:
+        return self.first.score(encoded[1], texts)
 
     def silence(self, settings: SearchSettings) -> NBest:
         return self._labelled(self.first.silence(settings))
 
-    def search(self, heard: Sequence[Heard], settings: SearchSettings) -> list[NBest]:
-        return [self.settled(*case, settings) for case in self.contests(heard, settings)]
+    def search(self, encoded: Sequence[Encoding], settings: SearchSettings) -> list[NBest]:
+        return [self.rescored(*case, settings) for case in self.candidates(encoded, settings)]
 
     def _labelled(self, nbest: NBest) -> NBest:
         if not self.identifier:
@@ -77,76 +79,81 @@ class TwoModelRecogniser(Recogniser):
         switches = self.identifier.posteriors(nbest.text.split()).round(4).tolist()
         return replace(nbest, latents={"bounds": [], **nbest.latents, "switches": switches})
 
-    def contests(self, heard: Sequence[Heard], settings: SearchSettings) -> list[tuple[NBest, list[Contest]]]:
-        lists = list(map(self._labelled, self.first.search([own for _, own in heard], settings)))
+    def candidates(self, encoded: Sequence[Encoding], settings: SearchSettings) -> list[tuple[NBest, list[Candidates]]]:
+        nbests = list(map(self._labelled, self.first.search([own for _, own in encoded], settings)))
         places = [
-            [n for n, q in enumerate(nbest.latents["switches"]) if 1 - q[Kind.MATRIX] >= SWITCHED] for nbest in lists
+            [n for n, q in enumerate(nbest.latents["switches"]) if 1 - q[Kind.MATRIX] >= SWITCHED] for nbest in nbests
         ]
-        spans = {n: _span(heard[n][0], lists[n], own) for n, own in enumerate(places) if own}
-        opinions = dict(zip(spans, self.second.transcribe(list(spans.values()), THEIRS), strict=True))
+        spans = {n: _span(encoded[n][0], nbests[n], own) for n, own in enumerate(places) if own}
+        others = dict(zip(spans, self.second.transcribe(list(spans.values()), THEIRS), strict=True))
         return [
-            (nbest, [self._contest(nbest, one, opinions[n], heard[n], settings) for one in _stretches(nbest, own)])
-            for n, (nbest, own) in enumerate(zip(lists, places, strict=True))
+            (
+                nbest,
+                [self._candidates_at(nbest, one, others[n], encoded[n], settings) for one in _stretches(nbest, own)],
+            )
+            for n, (nbest, own) in enumerate(zip(nbests, places, strict=True))
         ]
 
     def lm_score(self, text: str, settings: SearchSettings) -> float:
         return self.first.lm_score(text, settings)
 
-    def _contest(self, nbest: NBest, places: range, opinion: NBest, heard: Heard, settings: SearchSettings) -> Contest:
-        words, shares = nbest.text.split(), opinion.posteriors(0.3).tolist()
+    def _candidates_at(
+        self, nbest: NBest, places: range, theirs: NBest, encoded: Encoding, settings: SearchSettings
+    ) -> Candidates:
+        words, shares = nbest.text.split(), theirs.posteriors(0.3).tolist()
         old, alone = words[places.start : places.stop], len(places) == 1
         alike = (other for h in nbest.hypotheses if alone and len(other := h.text.split()) == len(words))
         own = [" ".join(old), *(other[places.start] for other in alike)]
-        backing: dict[str, dict[int, float]] = {word: {} for word in own}  # the share of each hypothesis with its root
-        for rank, hypothesis in enumerate(opinion.hypotheses):
+        support: dict[str, dict[int, float]] = {word: {} for word in own}  # the share of each hypothesis with its root
+        for rank, hypothesis in enumerate(theirs.hypotheses):
             roots = hypothesis.text.split()
             roots += list(map(" ".join, pairwise(roots))) if alone else []  # the first model may have glued two words
-            for phrase in (phrase for root in roots for phrase in grafts(root, "".join(old))):
-                backing.setdefault(phrase, {})[rank] = shares[rank]
-        texts = [" ".join([*words[: places.start], phrase, *words[places.stop :]]) for phrase in backing]
-        spelled = [h.text.replace(" ", "") for h in opinion.hypotheses]
+            for phrase in (phrase for root in roots for phrase in root_substitutions(root, "".join(old))):
+                support.setdefault(phrase, {})[rank] = shares[rank]
+        texts = [" ".join([*words[: places.start], phrase, *words[places.stop :]]) for phrase in support]
+        spelled = [h.text.replace(" ", "") for h in theirs.hypotheses]
         table = [
             (
                 max(acoustic, IMPOSSIBLE) + self.lm_score(text, settings),
-                -np.dot(shares, [unheard(phrase.replace(" ", ""), other) for other in spelled]),
-                sum(backing[phrase].values()),
+                -np.dot(shares, [edits_to_nearest(phrase.replace(" ", ""), other) for other in spelled]),
+                sum(support[phrase].values()),
             )
-            for phrase, text, acoustic in zip(backing, texts, self.score(heard, texts), strict=True)
+            for phrase, text, acoustic in zip(support, texts, self.score(encoded, texts), strict=True)
         ]
-        return Contest(places, list(backing), np.array(table) - table[0])
+        return Candidates(places, list(support), np.array(table) - table[0])
 
-    def settled(self, nbest: NBest, contests: Sequence[Contest], settings: SearchSettings) -> NBest:
+    def rescored(self, nbest: NBest, candidates: Sequence[Candidates], settings: SearchSettings) -> NBest:
         """The list with the winners at its head. Each shares out the time of the words that it beat."""
-        if not (wins := winners(contests, self.rivalry)):
+        if not (edits := best_replacements(candidates, self.rivalry)):
             return nbest
-        text, words, switches = decided(nbest, wins), list(nbest.words), list(nbest.latents["switches"])
-        for _, places, phrase in wins:
+        text, words, switches = replaced_text(nbest, edits), list(nbest.words), list(nbest.latents["switches"])
+        for _, places, phrase in edits:
             beaten, count = words[places.start : places.stop], len(phrase.split())
             times = np.linspace(beaten[0].start, beaten[-1].end, count + 1).tolist()
             weakest = min(beaten, key=lambda word: word.acoustic)
             words[places.start : places.stop] = [replace(weakest, start=a, end=b) for a, b in pairwise(times)]
             switches[places.start : places.stop] = [switches[places.start]] * count
         lm = self.lm_score(text, settings)
-        best = Hypothesis(text, nbest.hypotheses[0].score + sum(win.gain for win in wins) - lm, lm)
+        best = Hypothesis(text, nbest.hypotheses[0].score + sum(edit.gain for edit in edits) - lm, lm)
         ranked = (best, *(h for h in nbest.hypotheses if h.text != text))[: len(nbest.hypotheses)]
         return self._labelled(NBest(ranked, tuple(words), nbest.features, nbest.latents | {"switches": switches}))
 
 
-def winners(contests: Sequence[Contest], rivalry: Rivalry) -> list[Win]:
+def best_replacements(candidates: Sequence[Candidates], weights: RescoringWeights) -> list[Replacement]:
     """Of those that overlap, the one that gains most. The last in the text comes first."""
-    offers, wins = [], list[Win]()
-    for contest in contests if rivalry != Rivalry() else ():
-        gains = contest.table @ [1, rivalry.letters, rivalry.word]
-        offers.append(Win(float(gains.max()), contest.places, contest.phrases[int(gains.argmax())]))
+    offers, edits = [], list[Replacement]()
+    for one in candidates if weights != RescoringWeights() else ():
+        gains = one.table @ [1, weights.letters, weights.word]
+        offers.append(Replacement(float(gains.max()), one.places, one.phrases[int(gains.argmax())]))
     for offer in sorted(offers, key=lambda offer: -offer.gain):
-        if offer.gain > 0 and not any(place in win.places for win in wins for place in offer.places):
-            wins.append(offer)
-    return sorted(wins, key=lambda win: -win.places.start)
+        if offer.gain > 0 and not any(place in edit.places for edit in edits for place in offer.places):
+            edits.append(offer)
+    return sorted(edits, key=lambda edit: -edit.places.start)
 
 
-def decided(nbest: NBest, wins: Sequence[Win]) -> str:
+def replaced_text(nbest: NBest, edits: Sequence[Replacement]) -> str:
     words = nbest.text.split()
-    for _, places, phrase in wins:
+    for _, places, phrase in edits:
         words[places.start : places.stop] = [phrase]
     return " ".join(words)
 
@@ -162,7 +169,7 @@ def _span(clip: Clip, nbest: NBest, places: Sequence[int]) -> Clip:
     return replace(clip, start=clip.start + start, duration=end - start)
 
 
-def grafts(root: str, word: str) -> list[str]:
+def root_substitutions(root: str, word: str) -> list[str]:
     """`root` in place of each start of `word` that is nearest to it, with the rest kept as an ending."""
     cuts = range(max(1, len(word) - LONGEST_ENDING), len(word) + 1)
     distances = [Levenshtein.distance(root, word[:cut]) for cut in cuts]
@@ -171,19 +178,19 @@ def grafts(root: str, word: str) -> list[str]:
     return [root + word[cut:] for cut, distance in zip(cuts, distances, strict=True) if distance == min(distances)]
 
 
-def unheard(phrase: str, text: str) -> int:
+def edits_to_nearest(phrase: str, text: str) -> int:
     """The edits between a phrase and the stretch of `text` that is most like it."""
     found = partial_ratio_alignment(phrase, text) if len(text) > len(phrase) else None
     return Levenshtein.distance(phrase, text[found.dest_start : found.dest_end] if found else text)
 
 
-def tune_rivalry(cases: Sequence[tuple[NBest, list[Contest]]], references: Sequence[str]) -> Rivalry:
+def tune_rescoring(cases: Sequence[tuple[NBest, list[Candidates]]], references: Sequence[str]) -> RescoringWeights:
     """By word errors, averaged with the neighbouring points of the grid. All zeros leaves the first model alone."""
     letters, words = (0.0, 0.25, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0), (0.0, 1.0, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0)
-    grid = [Rivalry(letters=a, word=b) for a, b in product(letters, words)]
+    grid = [RescoringWeights(letters=a, word=b) for a, b in product(letters, words)]
 
-    def errors_under(rivalry: Rivalry) -> int:
-        texts = (decided(nbest, winners(contests, rivalry)) for nbest, contests in cases)
+    def errors_under(weights: RescoringWeights) -> int:
+        texts = (replaced_text(nbest, best_replacements(candidates, weights)) for nbest, candidates in cases)
         return word_errors(references, texts).errors
 
     errors = np.array(list(map(errors_under, grid)))

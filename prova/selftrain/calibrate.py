@@ -18,10 +18,10 @@ from prova.io.progress import say
 from prova.io.steps import Step
 from prova.prep.prepare import open_speech
 from prova.search.lattices import Lattices
-from prova.selftrain.confidence_model import Fitted, Judge, fit_judge
+from prova.selftrain.confidence_model import ConfidenceFit, ConfidenceModel, fit_confidence_model
 from prova.selftrain.plots import draw_reliability
 from prova.selftrain.router import RouteSettings
-from prova.selftrain.teachers import Panel
+from prova.selftrain.teachers import TeacherLattices
 from prova.settings import FORMAT, Settings, read_record
 
 SHIFT_SAMPLE = 600  # about how many of the pool's utterances are compared with dev
@@ -37,7 +37,7 @@ class Calibration(Settings):
     lattices: tuple[str, ...]
     settings: CalibrationSettings
     routing: RouteSettings
-    judge: Judge
+    judge: ConfidenceModel
 
     @classmethod
     def load(cls, folder: Path) -> "Calibration":
@@ -53,19 +53,27 @@ def calibrate(
     pool_lattices: Sequence[Path] = (),
 ) -> dict[str, Any]:
     """Returns the report, whose figures are all out of fold."""
-    panel, pool = Panel(dev, lattices), None
+    outputs, pool = TeacherLattices(dev, lattices), None
     if pool_lattices:
-        pool = Panel(open_speech(Lattices(pool_lattices[0]).source("data")), pool_lattices, panel.teachers)
-    folders = _as_recorded(panel.folders, out)
+        pool = TeacherLattices(open_speech(Lattices(pool_lattices[0]).source("data")), pool_lattices, outputs.teachers)
+    folders = _as_recorded(outputs.folders, out)
     step = Step(
-        out, "calibrate", dev.fingerprint, folders, panel.teachers, panel.files, pool and pool.files, settings, routing
+        out,
+        "calibrate",
+        dev.fingerprint,
+        folders,
+        outputs.teachers,
+        outputs.files,
+        pool and pool.files,
+        settings,
+        routing,
     )
     if step.up_to_date():
         say(f"{out} is up to date")
     else:
-        fitted = fit_judge(panel, settings, routing)
+        fitted = fit_confidence_model(outputs, settings, routing)
         result = Calibration(
-            data=str(dev.path.absolute()), lattices=folders, settings=settings, routing=routing, judge=fitted.judge
+            data=str(dev.path.absolute()), lattices=folders, settings=settings, routing=routing, judge=fitted.estimator
         )
         with step.outputs() as stage:
             write_json(stage / "calibration.json", result.model_dump(mode="json"))
@@ -90,7 +98,7 @@ def _as_recorded(folders: Sequence[Path], out: Path) -> tuple[str, ...]:
     return tuple(map(str, folders))
 
 
-def measure_shift(fitted: Fitted, pool: Panel) -> dict[str, Any]:
+def measure_shift(fitted: ConfidenceFit, pool: TeacherLattices) -> dict[str, Any]:
     """How well a classifier tells the pool from dev by the router's features: at an AUC of 0.5, not at all.
 
     Calibrated confidences are left out. Dev's are out of fold and the pool's are not, which alone tells them apart.
@@ -101,8 +109,8 @@ def measure_shift(fitted: Fitted, pool: Panel) -> dict[str, Any]:
     spacing = max(1, extent.parts // SHIFT_PARTS)
     parts = islice(enumerate(pool.partition.parts()), 0, None, spacing)
     stride = max(1, extent.utterances // spacing // SHIFT_SAMPLE)
-    sample = list(islice((case for number, part in parts for case in pool.batch(number, part)), 0, None, stride))
-    rows = [verdict.features for verdict in fitted.judge.verdicts(sample)]
+    sample = list(islice((entry for number, part in parts for entry in pool.batch(number, part)), 0, None, stride))
+    rows = [result.features for result in fitted.estimator.route(sample)]
     names = [name for name in rows[0] if "confidence" not in name or name == "vad_confidence"]
     seen, unseen = (np.array([[row[name] for name in names] for row in side]) for side in (fitted.features, rows))
     order = np.random.default_rng(0).permutation(len(seen) + len(unseen))
@@ -133,13 +141,13 @@ def report_lines(report: dict[str, Any]) -> list[str]:
             lines.append(f"{level}, {method}: ECE {scores['ece']:.3f}, NCE {nce}{chosen}")
     lines.append(f"router: accuracy {report['router_accuracy']:.3f}")
     if shift := report["shift"]:
-        verdict = "no marked shift"
+        finding = "no marked shift"
         if shift["shifted"]:
-            verdict = (
+            finding = (
                 f"the pool differs, most in {next(iter(shift['most_shifted']))}; add a transcribed sample of it to dev"
             )
         confidences = (
             f"mean word confidence {shift['dev_confidence']:.3f} on dev, {shift['pool_confidence']:.3f} on the pool"
         )
-        lines.append(f"shift: AUC {shift['auc']:.3f}, {confidences}: {verdict}")
+        lines.append(f"shift: AUC {shift['auc']:.3f}, {confidences}: {finding}")
     return lines

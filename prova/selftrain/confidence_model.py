@@ -23,12 +23,12 @@ from prova.confidence.fitting import (
 from prova.corpus.data import Dataset
 from prova.corpus.segmentation import vad_confidence
 from prova.errors import InputError
-from prova.recognition.tune import require_unheard, scorable
+from prova.recognition.tune import require_held_out, scorable
 from prova.scoring.edits import word_errors
 from prova.search.consensus import Distribution, Pooling, consensus
 from prova.search.hypotheses import softmax
 from prova.selftrain.router import OUTCOMES, Outcome, Router, RouteSettings
-from prova.selftrain.teachers import Case, Panel
+from prova.selftrain.teachers import TeacherLattices, TeacherNBests
 from prova.settings import Settings, optional
 
 SCALES = (0.5, 1.0, 0.25)
@@ -36,8 +36,8 @@ PREFERENCES = (10.0, 0.0, 30.0, 100.0)  # a teacher's weight is exp(-preference 
 
 
 @dataclass(frozen=True)
-class Verdict:
-    case: Case
+class RoutingResult:
+    entry: TeacherNBests
     pooled: Distribution
     words: list[str]
     word_confidences: np.ndarray
@@ -47,7 +47,7 @@ class Verdict:
     outcome: Outcome
 
 
-class Judge(Settings):
+class ConfidenceModel(Settings):
     teachers: tuple[str, ...]
     pooling: Pooling
     words: Calibrator
@@ -56,44 +56,47 @@ class Judge(Settings):
     router: Router
     vad: bool = optional(False)  # whether the voice detector's confidence is a feature
 
-    def verdicts(self, cases: Sequence[Case]) -> list[Verdict]:
-        pooled, evidence = zip(*(weigh(case, self.pooling) for case in cases), strict=True)
+    def route(self, entries: Sequence[TeacherNBests]) -> list[RoutingResult]:
+        pooled, evidence = zip(*(weigh(entry, self.pooling) for entry in entries), strict=True)
         words = word_confidences(self.words, evidence)
-        rows = _utterance_rows(evidence, words, cases, self.vad)
+        rows = _utterance_rows(evidence, words, entries, self.vad)
         confidences = self.utterances.predict(table(rows))
         rows = _router_rows(rows, confidences, self.tops)
         probabilities = self.router.probabilities(table(rows))
         return [
-            Verdict(case, q, one.words, w, float(c), row, p, self.router.decide(p, not one.words))
-            for case, q, one, w, c, row, p in zip(
-                cases, pooled, evidence, words, confidences, rows, probabilities, strict=True
+            RoutingResult(entry, q, one.words, w, float(c), row, p, self.router.decide(p, not one.words))
+            for entry, q, one, w, c, row, p in zip(
+                entries, pooled, evidence, words, confidences, rows, probabilities, strict=True
             )
         ]
 
 
 @dataclass(frozen=True)
-class Fitted:
-    judge: Judge
+class ConfidenceFit:
+    estimator: ConfidenceModel
     words: Fit
     utterances: Fit
     features: list[dict[str, float]]  # dev's, out of fold
     report: dict[str, Any]
 
 
-def fit_judge(
-    panel: Panel, settings: CalibrationSettings, routing: RouteSettings, cases: Sequence[Case] | None = None
-) -> Fitted:
-    """Fit the judge to the panel's transcripts. `cases` replace the panel's own, and may have one list more."""
-    cases = cases or panel.cases()
-    dev = scorable(Dataset(panel.data.path, panel.data.profile, [case.utterance for case in cases]))
+def fit_confidence_model(
+    outputs: TeacherLattices,
+    settings: CalibrationSettings,
+    routing: RouteSettings,
+    entries: Sequence[TeacherNBests] | None = None,
+) -> ConfidenceFit:
+    """Fit the judge to the panel's transcripts. `entries` replace the panel's own, and may have one list more."""
+    entries = entries or outputs.entries()
+    dev = scorable(Dataset(outputs.data.path, outputs.data.profile, [entry.utterance for entry in entries]))
     ids = {utterance.id for utterance in dev.transcribed("calibration")}
-    for name, lattices in zip(panel.names, panel.lattices, strict=True):
-        require_unheard([key for key in lattices.heard if key in ids], name, dev)
-    cases, references = [case for case in cases if case.utterance.id in ids], dev.texts
-    tops = [[nbest.text for nbest in lists] for lists in zip(*(case.lists for case in cases), strict=True)]
+    for name, lattices in zip(outputs.names, outputs.lattices, strict=True):
+        require_held_out([key for key in lattices.heard if key in ids], name, dev)
+    entries, references = [entry for entry in entries if entry.utterance.id in ids], dev.texts
+    tops = [[nbest.text for nbest in nbests] for nbests in zip(*(entry.nbests for entry in entries), strict=True)]
     rates = [word_errors(references, texts).rate or 0.0 for texts in tops]
-    pooling = _tune_pooling(cases, references, rates)
-    evidence = [weigh(case, pooling)[1] for case in cases]
+    pooling = _tune_pooling(entries, references, rates)
+    evidence = [weigh(entry, pooling)[1] for entry in entries]
     words = fit_words(evidence, references, settings)
     if words is None:
         raise InputError(
@@ -101,10 +104,10 @@ def fit_judge(
         )
 
     # Each stage learns from the previous one's out-of-fold output, as that is what new speech will look like.
-    numbers, texts = np.arange(len(cases)), [" ".join(one.words) for one in evidence]
+    numbers, texts = np.arange(len(entries)), [" ".join(one.words) for one in evidence]
     errors, top_errors = _error_rates(references, texts), np.array([_error_rates(references, top) for top in tops])
     vad = all("vad" in utterance.custom for utterance in dev.utterances)
-    rows = _utterance_rows(evidence, by_utterance(words.confidences, evidence), cases, vad)
+    rows = _utterance_rows(evidence, by_utterance(words.confidences, evidence), entries, vad)
     utterances = fit_calibrator(table(rows), errors <= settings.tolerance, numbers, settings)
     top_calibrators = tuple(
         Calibrator.fit("isotonic", _top_logits(rows, teacher), own <= settings.tolerance, settings.smoothness)
@@ -125,7 +128,7 @@ def fit_judge(
         return {"deserved": Counter(wanted)[outcome], "routed": len(chosen), "wer": wer}
 
     report = {
-        "teacher_wer": dict(zip([*panel.names, "committee"], rates, strict=False)),
+        "teacher_wer": dict(zip([*outputs.names, "committee"], rates, strict=False)),
         "consensus_wer": word_errors(references, texts).rate,
         "words": words.report(),
         "utterances": utterances.report(),
@@ -133,22 +136,22 @@ def fit_judge(
         "outcomes": {outcome: outcome_row(outcome) for outcome in OUTCOMES},
     }
     parts = {"words": words.calibrator, "utterances": utterances.calibrator, "tops": top_calibrators, "router": router}
-    judge = Judge.model_validate({"teachers": panel.teachers, "pooling": pooling, "vad": vad, **parts})
-    return Fitted(judge, words, utterances, rows, report)
+    estimator = ConfidenceModel.model_validate({"teachers": outputs.teachers, "pooling": pooling, "vad": vad, **parts})
+    return ConfidenceFit(estimator, words, utterances, rows, report)
 
 
 def table(rows: Sequence[dict[str, float]]) -> np.ndarray:
     return np.array([list(row.values()) for row in rows])
 
 
-def weigh(case: Case, pooling: Pooling) -> tuple[Distribution, Evidence]:
-    pooled = pooling.pool(case.lists)
-    return pooled, gather(consensus(pooled), case.lists, pooling, pooled, case.utterance.clip.duration)
+def weigh(entry: TeacherNBests, pooling: Pooling) -> tuple[Distribution, Evidence]:
+    pooled = pooling.pool(entry.nbests)
+    return pooled, gather(consensus(pooled), entry.nbests, pooling, pooled, entry.utterance.clip.duration)
 
 
-def _tune_pooling(cases: Sequence[Case], references: Sequence[str], rates: Sequence[float]) -> Pooling:
+def _tune_pooling(entries: Sequence[TeacherNBests], references: Sequence[str], rates: Sequence[float]) -> Pooling:
     def errors(pooling: Pooling) -> int:
-        return word_errors(references, (" ".join(consensus(pooling.pool(case.lists))) for case in cases)).errors
+        return word_errors(references, (" ".join(consensus(pooling.pool(entry.nbests))) for entry in entries)).errors
 
     grid = product(SCALES, PREFERENCES)
     candidates = [
@@ -159,11 +162,11 @@ def _tune_pooling(cases: Sequence[Case], references: Sequence[str], rates: Seque
 
 def _error_rates(references: Sequence[str], texts: Sequence[str]) -> np.ndarray:
     pairs = [(reference.split(), text.split()) for reference, text in zip(references, texts, strict=True)]
-    return np.array([Levenshtein.distance(said, heard) / max(1, len(said)) for said, heard in pairs])
+    return np.array([Levenshtein.distance(ref, hyp) / max(1, len(ref)) for ref, hyp in pairs])
 
 
 def _utterance_rows(
-    evidence: Sequence[Evidence], words: Sequence[np.ndarray], cases: Sequence[Case], vad: bool
+    evidence: Sequence[Evidence], words: Sequence[np.ndarray], entries: Sequence[TeacherNBests], vad: bool
 ) -> list[dict[str, float]]:
     return [
         one.features
@@ -172,11 +175,11 @@ def _utterance_rows(
             "least_word_confidence": float(min(c, default=0)),
         }
         | (
-            {"vad_confidence": vad_confidence(case.utterance) if one.words or "vad" in case.utterance.custom else 0.0}
+            {"vad_confidence": vad_confidence(entry.utterance) if one.words or "vad" in entry.utterance.custom else 0.0}
             if vad
             else {}
         )
-        for one, c, case in zip(evidence, words, cases, strict=True)
+        for one, c, entry in zip(evidence, words, entries, strict=True)
     ]
 
 

@@ -39,20 +39,20 @@ def admit(alternatives: Distribution, passes: Callable[[str], bool]) -> Distribu
     return normalised({phrase: probability for phrase, probability in alternatives.items() if passes(phrase)})
 
 
-class Backing:
+class TeacherSupport:
     """C3: which teachers' lists hold a phrase's words at its place in the utterance."""
 
-    def __init__(self, pivot: Sequence[str], lists: Sequence[NBest]):
-        self.lists = [[Aligned.to(pivot, hypothesis.text) for hypothesis in nbest.hypotheses] for nbest in lists]
+    def __init__(self, pivot: Sequence[str], nbests: Sequence[NBest]):
+        self.nbests = [[Aligned.to(pivot, hypothesis.text) for hypothesis in nbest.hypotheses] for nbest in nbests]
         self._span, self._words = range(0), list[set[str]]()  # each teacher's, at the span last asked about
 
     def teachers(self, span: range, phrase: str) -> int:
         """How many teachers back the phrase's least backed word, or its absence if it is empty."""
         if not phrase:
-            return sum(any(text.phrase(span) == "" for text in texts) for texts in self.lists)
+            return sum(any(text.phrase(span) == "" for text in texts) for texts in self.nbests)
         if span != self._span:
             self._span = span
-            self._words = [{word for text in texts for word in text.around(span)} for texts in self.lists]
+            self._words = [{word for text in texts for word in text.around(span)} for texts in self.nbests]
         return min([sum([word in words for words in self._words]) for word in phrase.split()])
 
 

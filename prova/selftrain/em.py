@@ -21,9 +21,9 @@ from prova.latents.labels import labels_of
 from prova.lm.texts import word_counts
 from prova.models import processes
 from prova.recognition.model import Model
-from prova.recognition.tune import require_unheard, scorable, tuned
+from prova.recognition.tune import require_held_out, scorable, tuned
 from prova.scoring.edits import word_errors
-from prova.selftrain.estep import Label, Labels
+from prova.selftrain.estep import PseudoLabel, PseudoLabels
 from prova.selftrain.history import ESTEP, LABELS, TABLE
 from prova.selftrain.labellers import BaselineLabels, Labeller, Round, TeacherLabels
 from prova.selftrain.plots import draw_rounds
@@ -126,20 +126,24 @@ class SelfTraining:
             return student
         (seed, gold), checkpoint = self.whole, out / "checkpoint.pt"
         examples, closing = training_examples(gold, self.train, student.latents), self._closing(0)
-        trained = fit(student.network(), examples, student.card.language, [], closing, checkpoint, student.heard)
+        trained = fit(
+            student.network(), examples, student.config.language, [], closing, checkpoint, student.train_clips
+        )
         processes.wait_for_all()
         if processes.is_first():
             Step(out, checkpoint.name).clear()
-        return replace(student, weights=trained.weights, heard=trained.heard, lms=seed.lms).noting(hours=gold.hours)
+        return replace(student, weights=trained.weights, train_clips=trained.train_clips, lms=seed.lms).noting(
+            hours=gold.hours
+        )
 
     def _credits(self, seed: Model, labeller: Labeller) -> list[Credit]:
         """Of all that will be trained on, once that is known to leave dev out."""
-        require_unheard(seed.overlap(self.dev.transcribed("dev")), seed.name, self.dev)
+        require_held_out(seed.overlap(self.dev.transcribed("dev")), seed.name, self.dev)
         if not gold_examples(self.gold):
             raise InputError(f"{self.gold.path} holds no transcripts; --train names the seed's transcribed speech")
         pool = labeller.pool
         in_pool = {u.clip.fingerprint() for u in sharing_audio(pool, self.dev)}
-        require_unheard([u.id for u in self.dev if u.clip.fingerprint() in in_pool], f"EM, {pool.path}", self.dev)
+        require_held_out([u.id for u in self.dev if u.clip.fingerprint() in in_pool], f"EM, {pool.path}", self.dev)
         require_permitted(pool, self.train.restricted)
         return [*labeller.credits, *data_credits(chain((u for u in self.gold if u.text), filter(self._allowed, pool)))]
 
@@ -173,7 +177,7 @@ class SelfTraining:
             return read_record(step.out / "round.json", "prova em")
         network, dev = seed.network(), scorable(self.dev)
         loss = evaluate(network, usable(network, gold_examples(dev), float("inf"), "dev"))["dev_loss"]
-        texts = (nbest.text for nbest in seed.transcribe(dev.clips, seed.card.search))
+        texts = (nbest.text for nbest in seed.transcribe(dev.clips, seed.config.search))
         row = {"format": FORMAT, "round": 0, "dev_loss": loss, "dev_wer": word_errors(dev.texts, texts).rate}
         with step.outputs() as stage:
             write_json(stage / "round.json", row)
@@ -195,10 +199,12 @@ class SelfTraining:
         processes.wait_for_all()
         return True
 
-    def _save(self, step: Step, trained: Model, this: Round, labels: Sequence[Label], found: Labels) -> None:
+    def _save(
+        self, step: Step, trained: Model, this: Round, labels: Sequence[PseudoLabel], found: PseudoLabels
+    ) -> None:
         trained = trained.noting(hours=self.gold.hours, pool_hours=_hours(labels))
-        model = tuned(trained, self.dev, this.student.lms, this.student.card.search, self.calibration)
-        origin = model.card.origin
+        model = tuned(trained, self.dev, this.student.lms, this.student.config.search, self.calibration)
+        origin = model.config.origin
         confidences = [label.confidence for label in labels if label.confidence is not None]
         row = {
             "format": FORMAT,
@@ -223,9 +229,9 @@ class SelfTraining:
             Step(step.out, name).clear()
         clear_parts(step.out / ESTEP, 0)
 
-    def _train(self, student: Model, labels: Sequence[Label], number: int, folder: Path) -> Model:
+    def _train(self, student: Model, labels: Sequence[PseudoLabel], number: int, folder: Path) -> Model:
         """The M-step. Pseudo-labels lean towards what the LM likes, so it ends on the transcribed speech alone."""
-        settings, network, profile = self.settings, student.network(), student.card.language
+        settings, network, profile = self.settings, student.network(), student.config.language
         gold = training_examples(self.gold, self.train, student.latents)
         repeats = max(1, round(settings.gold_share / (1 - settings.gold_share) * _hours(labels) / self.gold.hours))
         pseudo = [
@@ -239,12 +245,12 @@ class SelfTraining:
             pseudo = ranked(pseudo, _difficulties(labels, self.train.curriculum))
         mixed = self._mixed(number)
         model = fit(
-            network, gold * repeats + pseudo, profile, [self.dev], mixed, folder / "checkpoint.pt", student.heard
+            network, gold * repeats + pseudo, profile, [self.dev], mixed, folder / "checkpoint.pt", student.train_clips
         )
         if not settings.gold_epochs:
             return model
         closing = self._closing(number)
-        return fit(network, gold, profile, [self.dev], closing, folder / "checkpoint-gold.pt", model.heard)
+        return fit(network, gold, profile, [self.dev], closing, folder / "checkpoint-gold.pt", model.train_clips)
 
     def _mixed(self, number: int) -> TrainSettings:
         """How a round trains on pseudo-labels and transcripts together."""
@@ -258,7 +264,7 @@ class SelfTraining:
         rates = {name: self.settings.gold_rate * getattr(mixed, name) for name in ("head_lr", "lora_lr")}
         return mixed.model_copy(update={"epochs": epochs, "curriculum": None, **rates})
 
-    def _label_wer(self, labels: Sequence[Label]) -> float | None:
+    def _label_wer(self, labels: Sequence[PseudoLabel]) -> float | None:
         truth = {u.id: u.text for u in scorable(self.truth) if u.text} if self.truth else {}
         known = [label for label in labels if label.utterance.id in truth]
         return word_errors(
@@ -266,7 +272,7 @@ class SelfTraining:
         ).rate
 
 
-def _difficulties(labels: Sequence[Label], kind: str) -> list[float]:
+def _difficulties(labels: Sequence[PseudoLabel], kind: str) -> list[float]:
     """A pseudo-label's WER is estimated from its confidence. The baselines' have none, and count as alike in that."""
     features = [tonal_features(f0_of(label.utterance.clip)) if kind == "hybrid" else None for label in labels]
     statistics = ToneStatistics.fit(features)
@@ -276,7 +282,7 @@ def _difficulties(labels: Sequence[Label], kind: str) -> list[float]:
     ]
 
 
-def _hours(labels: Sequence[Label]) -> float:
+def _hours(labels: Sequence[PseudoLabel]) -> float:
     return sum(label.utterance.clip.duration for label in labels) / 3600
 
 

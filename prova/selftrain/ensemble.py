@@ -24,7 +24,7 @@ from prova.scoring.edits import word_errors
 from prova.search.consensus import differences
 from prova.search.hypotheses import Hypothesis, NBest, SearchSettings, softmax
 from prova.search.lattices import Lattices
-from prova.selftrain.teachers import Case
+from prova.selftrain.teachers import TeacherNBests
 
 LONGEST = 2 * WINDOW_SECONDS  # the cost grows with the cube of the length, and longer clips are not trained on
 IMPOSSIBLE = -1e4  # the score of a text that a model cannot fit into the clip
@@ -38,9 +38,9 @@ Edit = tuple[int, int, tuple[str, ...]]  # a range of the pivot's words, and wha
 
 def _trains_ctc(model: Model) -> bool:
     return (
-        isinstance(model.card.acoustic, ModelSettings)
-        and model.card.acoustic.objective == "ctc"
-        and not model.card.second
+        isinstance(model.config.acoustic, ModelSettings)
+        and model.config.acoustic.objective == "ctc"
+        and not model.config.second
     )
 
 
@@ -60,7 +60,7 @@ def open_teacher(lattices: Lattices) -> Model | None:
 
 
 @dataclass(frozen=True)
-class Committee:
+class EnsembleRescorer:
     """`members[0]` is the student, whose LMs, word times and list size serve for all."""
 
     members: tuple[Model, ...]
@@ -68,7 +68,9 @@ class Committee:
     lm_scale: float
 
     @classmethod
-    def tuned(cls, student: Model, teachers: Sequence[Model | None], dev: Sequence[Case]) -> "Committee | None":
+    def tuned(
+        cls, student: Model, teachers: Sequence[Model | None], dev: Sequence[TeacherNBests]
+    ) -> "EnsembleRescorer | None":
         """`teachers` go with the first of each case's lists. There is no committee if none of them can rescore.
 
         A CTC student learns letters, so it is letter errors that the weights minimise.
@@ -76,59 +78,59 @@ class Committee:
         others = {n: model for n, model in enumerate(teachers) if model and model.fingerprint != student.fingerprint}
         if not others or not _trains_ctc(student):
             return None
-        members, references = (student, *others.values()), [case.utterance.text or "" for case in dev]
-        rates = [word_errors(references, (case.lists[n].text for case in dev)).rate or 0.0 for n in others]
+        members, references = (student, *others.values()), [entry.utterance.text or "" for entry in dev]
+        rates = [word_errors(references, (entry.nbests[n].text for entry in dev)).rate or 0.0 for n in others]
         rest = softmax([-PREFERENCE * rate / 100 for rate in rates]).tolist()
         grid = [
             cls(members, (share, *((1 - share) * part for part in rest)), scale)
             for share, scale in product(SHARES, LM_SCALES)
         ]
         points, risk = np.array([[*one.weights, one.lm_scale] for one in grid]), np.zeros(len(grid))
-        for case in dev:
-            if (hearing := grid[0]._hear(case.utterance.clip)) is not None:
-                texts = grid[0]._climb(hearing, case.lists)
-                errors = [Levenshtein.distance(text, case.utterance.text or "") for text in texts]
-                scores = SHARPNESS * points @ hearing.table(texts).T / (1 + points[:, -1:])
+        for entry in dev:
+            if (clip_scores := grid[0]._encode(entry.utterance.clip)) is not None:
+                texts = grid[0]._local_search(clip_scores, entry.nbests)
+                errors = [Levenshtein.distance(text, entry.utterance.text or "") for text in texts]
+                scores = SHARPNESS * points @ clip_scores.table(texts).T / (1 + points[:, -1:])
                 risk += [softmax(row) @ errors for row in scores]
         return grid[int(risk.argmin())]
 
-    def rescore(self, case: Case, own: NBest) -> NBest:
+    def rescore(self, entry: TeacherNBests, own: NBest) -> NBest:
         """The committee's list for a case, or the student's `own` if the clip is silent or too long."""
-        hearing = self._hear(case.utterance.clip)
-        if hearing is None:
+        clip_scores = self._encode(entry.utterance.clip)
+        if clip_scores is None:
             return own
-        texts = self._climb(hearing, case.lists)
+        texts = self._local_search(clip_scores, entry.nbests)
         scored = [
             Hypothesis(text, float(row[:-1] @ self.weights), float(row[-1] * self.lm_scale))
-            for text, row in zip(texts, hearing.table(texts), strict=True)
+            for text, row in zip(texts, clip_scores.table(texts), strict=True)
         ]
-        ranked = sorted(scored, key=lambda h: -h.score)[: self.members[0].card.search.nbest]
-        timed = hearing.recognisers[0].timed(ranked, hearing.frames[0])
+        ranked = sorted(scored, key=lambda h: -h.score)[: self.members[0].config.search.nbest]
+        timed = clip_scores.recognisers[0].timed(ranked, clip_scores.frames[0])
         return replace(timed, features=own.features | timed.features)
 
-    def _hear(self, clip: Clip) -> "_Hearing | None":
+    def _encode(self, clip: Clip) -> "_ClipScores | None":
         recognisers = [r for model in self.members if isinstance(r := model.recogniser, CtcRecogniser)]
         if clip.duration > LONGEST:
             return None
-        frames = [np.concatenate([one.scores for one in r.listen(clip.pieces(WINDOW_SECONDS))]) for r in recognisers]
-        return _Hearing(recognisers, frames, self.members[0].card.search, {}) if len(frames[0]) else None
+        frames = [np.concatenate([one.scores for one in r.encode(clip.pieces(WINDOW_SECONDS))]) for r in recognisers]
+        return _ClipScores(recognisers, frames, self.members[0].config.search, {}) if len(frames[0]) else None
 
-    def _climb(self, hearing: "_Hearing", lists: Sequence[NBest]) -> list[str]:
+    def _local_search(self, clip_scores: "_ClipScores", nbests: Sequence[NBest]) -> list[str]:
         """From the best of the lists' tops, take each stretch of the other texts that helps. Also returns rivals."""
 
         def scores(texts: Sequence[str]) -> np.ndarray:
-            return hearing.table(texts) @ [*self.weights, self.lm_scale]
+            return clip_scores.table(texts) @ [*self.weights, self.lm_scale]
 
-        tops = [nbest.text for nbest in lists]
+        tops = [nbest.text for nbest in nbests]
         pivot = tops[int(scores(tops).argmax())].split()
-        others = (text.split() for text in dict.fromkeys(h.text for nbest in lists for h in nbest.hypotheses))
+        others = (text.split() for text in dict.fromkeys(h.text for nbest in nbests for h in nbest.hypotheses))
         edits = list(
             dict.fromkeys((a, b, tuple(words[c:d])) for words in others for a, b, c, d in differences(pivot, words))
         )
         order = np.argsort(-scores([_edited(pivot, [edit]) for edit in edits]), kind="stable")
         chosen: list[Edit] = []
         texts = []
-        for edit in (edits[n] for n in order[: hearing.search.nbest]):
+        for edit in (edits[n] for n in order[: clip_scores.search.nbest]):
             trial = [edit, *(other for other in chosen if not _clash(edit, other))]
             old, new = (_edited(pivot, some) for some in (chosen, trial))
             texts += [old, new]
@@ -139,7 +141,7 @@ class Committee:
 
 
 @dataclass(frozen=True)
-class _Hearing:
+class _ClipScores:
     """One clip as each member hears it."""
 
     recognisers: list[CtcRecogniser]
@@ -170,10 +172,13 @@ def _edited(pivot: Sequence[str], edits: Sequence[Edit]) -> str:
     return " ".join(words)
 
 
-def with_committee(cases: Sequence[Case], committee: Committee | None, teachers: int, student: int) -> list[Case]:
+def with_ensemble(
+    entries: Sequence[TeacherNBests], ensemble: EnsembleRescorer | None, teachers: int, student: int
+) -> list[TeacherNBests]:
     """Each case with its teachers' lists, then the committee's in place of the student's, which is list `student`."""
-    if committee is None:
-        return list(cases)
+    if ensemble is None:
+        return list(entries)
     return [
-        replace(case, lists=(*case.lists[:teachers], committee.rescore(case, case.lists[student]))) for case in cases
+        replace(entry, nbests=(*entry.nbests[:teachers], ensemble.rescore(entry, entry.nbests[student])))
+        for entry in entries
     ]

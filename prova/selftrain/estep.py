@@ -12,8 +12,8 @@ from typing import Any
 from prova.corpus.data import Utterance
 from prova.corpus.parts import Record
 from prova.search.consensus import Aligned, Distribution, confusion_network, normalised, project
-from prova.selftrain.confidence_model import Verdict
-from prova.selftrain.constraints import Backing, Plausibility, admit
+from prova.selftrain.confidence_model import RoutingResult
+from prova.selftrain.constraints import Plausibility, TeacherSupport, admit
 from prova.selftrain.drift import Drift, moved
 from prova.selftrain.router import DISCARD, RESERVE, Outcome
 from prova.selftrain.settings import EmSettings
@@ -22,7 +22,7 @@ UNLIKELY = 0.02  # of a span's best alternative: anything less is not worth judg
 
 
 @dataclass(frozen=True)
-class Label:
+class PseudoLabel:
     utterance: Utterance
     texts: Distribution  # best first
     weight: float = 1.0
@@ -30,10 +30,10 @@ class Label:
 
 
 @dataclass(frozen=True)
-class Labels:
+class PseudoLabels:
     """The two iterators read from disk."""
 
-    labels: Iterator[Label]
+    labels: Iterator[PseudoLabel]
     statistics: dict[str, Any]
     outcomes: Iterator[tuple[str, Outcome]]
 
@@ -46,33 +46,33 @@ class EStep:
     plausibility: Plausibility | None
     rescored: bool = False  # then the teachers have weighed every alternative, and C3 cannot remove a span's best
 
-    def draft(self, verdict: Verdict | None, outcome: Outcome, earlier: Distribution | None) -> Record:
+    def draft(self, result: RoutingResult | None, outcome: Outcome, earlier: Distribution | None) -> Record:
         """An utterance's spans under C1, C3 and C4, each with what it had before. C2 needs the whole pool's."""
         counts = Counter[str]()
-        if verdict and outcome == RESERVE != verdict.outcome:
-            outcome, counts["rerouted"] = verdict.outcome, 1
+        if result and outcome == RESERVE != result.outcome:
+            outcome, counts["rerouted"] = result.outcome, 1
         weight = 0.0 if outcome == DISCARD else getattr(self.settings.weights, outcome)
-        if not (weight and verdict and verdict.words):
+        if not (weight and result and result.words):
             return {"outcome": outcome, "counts": counts + Counter(["routed_out"])}
-        spans, doubt = self._constrain(verdict, counts)
+        spans, doubt = self._constrain(result, counts)
         if not spans:
             return {"outcome": outcome, "counts": +counts}
         record = {"outcome": outcome, "counts": +counts, "spans": list(spans.values()), "weight": weight * (1 - doubt)}
         if earlier:
-            aligned = [Aligned.to(verdict.words, text) for text in earlier]
+            aligned = [Aligned.to(result.words, text) for text in earlier]
             record["old"] = [project(span, aligned, earlier) if len(new) > 1 else None for span, new in spans.items()]
-        return record | {"confidence": float(verdict.word_confidences.mean())}
+        return record | {"confidence": float(result.word_confidences.mean())}
 
-    def _constrain(self, verdict: Verdict, counts: Counter[str]) -> tuple[dict[range, Distribution], float]:
+    def _constrain(self, result: RoutingResult, counts: Counter[str]) -> tuple[dict[range, Distribution], float]:
         """The spans, or none if the utterance sits out, and the share of its words that are doubtful."""
-        settings, pivot = self.settings, verdict.words
-        backing = Backing(pivot, verdict.case.lists[: self.teachers]) if settings.c3 else None
+        settings, pivot = self.settings, result.words
+        support = TeacherSupport(pivot, result.entry.nbests[: self.teachers]) if settings.c3 else None
         spans, doubtful = {}, Counter[str]()
-        for span, alternatives in confusion_network(pivot, verdict.pooled).items():
+        for span, alternatives in confusion_network(pivot, result.pooled).items():
             alternatives = normalised(alternatives, UNLIKELY)
             tests: dict[str, Any] = {}
-            if backing:
-                tests["c3"] = lambda phrase, span=span: backing.teachers(span, phrase) >= settings.min_teachers
+            if support:
+                tests["c3"] = lambda phrase, span=span: support.teachers(span, phrase) >= settings.min_teachers
             if settings.c4 and self.plausibility:
                 tests["c4"] = partial(self.plausibility.passes, pivot[: span.start])
             failed = None
@@ -86,7 +86,7 @@ class EStep:
             if failed:
                 doubtful[failed] += len(span)
             elif settings.c1:
-                doubtful["c1"] += int((verdict.word_confidences[span.start : span.stop] < self.confidence_floor).sum())
+                doubtful["c1"] += int((result.word_confidences[span.start : span.stop] < self.confidence_floor).sum())
             spans[span] = alternatives
         counts.update({f"{name} words": count for name, count in doubtful.items()})
         doubt = doubtful.total() / len(pivot)
@@ -96,7 +96,7 @@ class EStep:
         return spans, doubt
 
 
-def settle(drafts: Callable[[], Iterable[tuple[Utterance, Record]]], settings: EmSettings) -> Labels:
+def settle(drafts: Callable[[], Iterable[tuple[Utterance, Record]]], settings: EmSettings) -> PseudoLabels:
     """Go through the drafts once for C2's step, and again for the labels. With C2 off the drift is still measured."""
     counts, drift = Counter[str](), Drift()
     for _, draft in drafts():
@@ -105,10 +105,10 @@ def settle(drafts: Callable[[], Iterable[tuple[Utterance, Record]]], settings: E
             drift.add([(new, old) for new, old in zip(draft["spans"], draft["old"], strict=True) if old is not None])
     step, mean = drift.limit(settings.max_drift if settings.c2 else math.inf)
 
-    def label(utterance: Utterance, draft: Record) -> Label:
+    def label(utterance: Utterance, draft: Record) -> PseudoLabel:
         pairs = zip_longest(draft["spans"], draft.get("old", ()))
         spans = [new if old is None else moved(new, old, step) for new, old in pairs]
-        return Label(utterance, best_texts(spans, settings.hypotheses), draft["weight"], draft["confidence"])
+        return PseudoLabel(utterance, best_texts(spans, settings.hypotheses), draft["weight"], draft["confidence"])
 
     kinds = ("alternatives", "words", "utterances")
     drops = {name: {kind: counts[f"{name} {kind}"] for kind in kinds} for name in ("c1", "c3", "c4")}
@@ -119,7 +119,7 @@ def settle(drafts: Callable[[], Iterable[tuple[Utterance, Record]]], settings: E
         "drift": mean,
     }
     labels = (label(utterance, draft) for utterance, draft in drafts() if "spans" in draft)
-    return Labels(labels, statistics, ((utterance.id, draft["outcome"]) for utterance, draft in drafts()))
+    return PseudoLabels(labels, statistics, ((utterance.id, draft["outcome"]) for utterance, draft in drafts()))
 
 
 def best_texts(spans: Sequence[Distribution], count: int) -> Distribution:

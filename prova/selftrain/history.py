@@ -17,7 +17,7 @@ from prova.selftrain.teachers import Partition
 LABELS, TABLE, ESTEP = "labels.jsonl.gz", "utt2outcome", "estep"  # in a round's folder
 
 
-class History:
+class RoundHistory:
     def __init__(self, pool: Partition, routed: Path, rounds: Sequence[Path]):
         """Of the outcomes it holds one byte for each utterance."""
         self._ids, self._starts = pool.lattices.ids, [0, *accumulate(pool.sizes)]

@@ -14,18 +14,18 @@ from prova.io.moves import located
 from prova.io.progress import say_once
 from prova.jobs.shards import Shard
 from prova.recognition.model import Model
-from prova.recognition.teach import lists_of, teach
+from prova.recognition.teach import nbests_of, teach
 from prova.recognition.tune import scorable
 from prova.search.lattices import Lattices
 from prova.selftrain.calibrate import Calibration
-from prova.selftrain.confidence_model import Judge, fit_judge
+from prova.selftrain.confidence_model import ConfidenceModel, fit_confidence_model
 from prova.selftrain.constraints import Plausibility, confidence_floor
-from prova.selftrain.ensemble import Committee, open_teacher, with_committee
-from prova.selftrain.estep import EStep, Label, Labels, settle
-from prova.selftrain.history import ESTEP, TABLE, History
+from prova.selftrain.ensemble import EnsembleRescorer, open_teacher, with_ensemble
+from prova.selftrain.estep import EStep, PseudoLabel, PseudoLabels, settle
+from prova.selftrain.history import ESTEP, TABLE, RoundHistory
 from prova.selftrain.router import DISCARD
 from prova.selftrain.settings import EmSettings
-from prova.selftrain.teachers import Case, Panel
+from prova.selftrain.teachers import TeacherLattices, TeacherNBests
 from prova.settings import read_record
 
 USELESS_WER = 90.0
@@ -44,7 +44,7 @@ class Labeller(Protocol):
     inputs: list[Any]  # what its labels depend on, besides the pool
     credits: list[Credit]  # of its teachers
 
-    def label(self, this: Round, shard: Shard | None = None) -> Labels | None:
+    def label(self, this: Round, shard: Shard | None = None) -> PseudoLabels | None:
         """A shard only leaves its parts."""
 
 
@@ -62,8 +62,10 @@ class TeacherLabels:
                 f"`em.min_teachers` is {settings.min_teachers}, but there are {len(teachers)} teachers; lower it"
             )
         self.pool: Speech = Manifest.open(located(record["data"], routed))
-        self.on_pool = Panel(self.pool, [located(one, routed) for one in record["lattices"]], teachers)
-        self.on_dev = Panel(self.dev, [located(one, calibrated) for one in self.calibration.lattices], teachers)
+        self.on_pool = TeacherLattices(self.pool, [located(one, routed) for one in record["lattices"]], teachers)
+        self.on_dev = TeacherLattices(
+            self.dev, [located(one, calibrated) for one in self.calibration.lattices], teachers
+        )
         self.credits = self.on_pool.credits
         self.rescorers = [open_teacher(lattices) if settings.rescore else None for lattices in self.on_pool.lattices]
         files = [routed / TABLE, calibrated / "calibration.json", *self.on_pool.files]
@@ -79,23 +81,25 @@ class TeacherLabels:
             )
         return replace(self.dev, utterances=rest)
 
-    def label(self, this: Round, shard: Shard | None = None) -> Labels | None:
+    def label(self, this: Round, shard: Shard | None = None) -> PseudoLabels | None:
         student, on_dev = this.student, self.on_dev
         if joins := student.fingerprint not in on_dev.teachers:
             teach(student, on_dev.partition, this.folder / "dev")
-            on_dev = Panel(self.dev, [*on_dev.folders, this.folder / "dev"])
+            on_dev = TeacherLattices(self.dev, [*on_dev.folders, this.folder / "dev"])
         dev, teachers = self._held_out(student), len(self.on_dev.teachers)
         ids = {utterance.id for utterance in dev}
-        cases = [case for case in on_dev.cases() if case.utterance.id in ids]
+        entries = [entry for entry in on_dev.entries() if entry.utterance.id in ids]
         # On a fold the teachers' own folds stand in for them, and on the pool each gives way to its teacher again.
         folds = [teacher and teacher.fold_for(dev.clips[0]) for teacher in self.rescorers]
-        committee = Committee.tuned(student, [None if not fold or fold.overlap(dev) else fold for fold in folds], cases)
-        whole = {fold.fingerprint: full for fold, full in zip(folds, self.rescorers, strict=True) if fold and full}
-        on_pool = committee and replace(
-            committee, members=tuple(whole.get(m.fingerprint, m) for m in committee.members)
+        ensemble = EnsembleRescorer.tuned(
+            student, [None if not fold or fold.overlap(dev) else fold for fold in folds], entries
         )
-        join = partial(with_committee, teachers=teachers, student=on_dev.teachers.index(student.fingerprint))
-        fitted = fit_judge(on_dev, self.calibration.settings, self.calibration.routing, join(cases, committee))
+        whole = {fold.fingerprint: full for fold, full in zip(folds, self.rescorers, strict=True) if fold and full}
+        on_pool = ensemble and replace(ensemble, members=tuple(whole.get(m.fingerprint, m) for m in ensemble.members))
+        join = partial(with_ensemble, teachers=teachers, student=on_dev.teachers.index(student.fingerprint))
+        fitted = fit_confidence_model(
+            on_dev, self.calibration.settings, self.calibration.routing, join(entries, ensemble)
+        )
         for name, rate in fitted.report["teacher_wer"].items():
             if rate >= USELESS_WER:
                 say_once(f"{name} is of no use as a teacher: its WER on dev is {rate:.0f}")
@@ -103,47 +107,49 @@ class TeacherLabels:
         plausibility = (
             Plausibility.fit(student.lms, dev, self.settings.percentile, self.exempt) if student.lms else None
         )
-        step = EStep(self.settings, teachers, floor, plausibility, committee is not None)
+        step = EStep(self.settings, teachers, floor, plausibility, ensemble is not None)
 
-        def heard(some: list[Case]) -> list[Case]:
+        def with_student(some: list[TeacherNBests]) -> list[TeacherNBests]:
             if joins:
-                part = Dataset(self.pool.path, self.pool.profile, [case.utterance for case in some])
-                lists = lists_of(student, part, student.card.search, skipping=False)[0]
-                some = [replace(case, lists=(*case.lists, lists[case.utterance.id])) for case in some]
+                part = Dataset(self.pool.path, self.pool.profile, [entry.utterance for entry in some])
+                nbests = nbests_of(student, part, student.config.search, skipping=False)[0]
+                some = [replace(entry, nbests=(*entry.nbests, nbests[entry.utterance.id])) for entry in some]
             return join(some, on_pool)
 
         labels = filter_pool(
-            self.on_pool, self.routed, this.earlier, this.folder, this.key, fitted.judge, step, heard, shard
+            self.on_pool, self.routed, this.earlier, this.folder, this.key, fitted.estimator, step, with_student, shard
         )
         statistics = {
             "confidence_floor": floor,
             "consensus_dev_wer": fitted.report["consensus_wer"],
-            "pooling": fitted.judge.pooling.model_dump(),
-            "committee": committee and {"weights": committee.weights, "lm_scale": committee.lm_scale},
+            "pooling": fitted.estimator.pooling.model_dump(),
+            "committee": ensemble and {"weights": ensemble.weights, "lm_scale": ensemble.lm_scale},
         }
         return labels and replace(labels, statistics=labels.statistics | statistics)
 
 
 def filter_pool(
-    panel: Panel,
+    outputs: TeacherLattices,
     routed: Path,
     earlier_rounds: Sequence[Path],
     out: Path,
     key: str,
-    judge: Judge,
+    estimator: ConfidenceModel,
     step: EStep,
-    heard: Callable[[list[Case]], list[Case]],
+    with_student: Callable[[list[TeacherNBests]], list[TeacherNBests]],
     shard: Shard | None,
-) -> Labels | None:
-    """The E-step over the pool, with one part in memory at a time. `heard` adds the student's lists."""
-    pool, history = panel.partition, History(panel.partition, routed, earlier_rounds)
+) -> PseudoLabels | None:
+    """The E-step over the pool, with one part in memory at a time. `with_student` adds the student's lists."""
+    pool, history = outputs.partition, RoundHistory(outputs.partition, routed, earlier_rounds)
 
     def drafts(number: int, part: Dataset) -> Iterator[Record]:
         outcomes, earlier = history.part(number)
-        cases = [case for case, outcome in zip(panel.batch(number, part), outcomes, strict=True) if outcome != DISCARD]
-        verdicts = iter(judge.verdicts(heard(cases)) if cases else ())
+        entries = [
+            entry for entry, outcome in zip(outputs.batch(number, part), outcomes, strict=True) if outcome != DISCARD
+        ]
+        results = iter(estimator.route(with_student(entries)) if entries else ())
         for utterance, outcome in zip(part, outcomes, strict=True):
-            yield step.draft(None if outcome == DISCARD else next(verdicts), outcome, earlier.get(utterance.id))
+            yield step.draft(None if outcome == DISCARD else next(results), outcome, earlier.get(utterance.id))
 
     records_in_parts(pool, out / ESTEP, lambda *_: [key], drafts, shard, "E-step on")
     return None if shard else settle(lambda: gathered(pool, out / ESTEP), step.settings)
@@ -163,7 +169,7 @@ class BaselineLabels:
         self.inputs: list[Any] = []
         self.credits: list[Credit] = []
 
-    def label(self, this: Round, shard: Shard | None = None) -> Labels | None:
+    def label(self, this: Round, shard: Shard | None = None) -> PseudoLabels | None:
         if not self.oracle:
             teach(this.student, self.pool, this.folder / "pool", shard=shard, skipping=True)
         if shard:
@@ -171,4 +177,6 @@ class BaselineLabels:
         texts = (
             (u.text for u in self.pool) if self.oracle else (nbest.text for _, nbest in Lattices(this.folder / "pool"))
         )
-        return Labels((Label(u, {text: 1.0}) for u, text in zip(self.pool, texts, strict=True) if text), {}, iter(()))
+        return PseudoLabels(
+            (PseudoLabel(u, {text: 1.0}) for u, text in zip(self.pool, texts, strict=True) if text), {}, iter(())
+        )

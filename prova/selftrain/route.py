@@ -14,9 +14,9 @@ from prova.io.progress import say
 from prova.io.steps import Step
 from prova.jobs.shards import Shard, clear_parts
 from prova.selftrain.calibrate import Calibration
-from prova.selftrain.confidence_model import Verdict
+from prova.selftrain.confidence_model import RoutingResult
 from prova.selftrain.router import OUTCOMES, TRAIN
-from prova.selftrain.teachers import Panel
+from prova.selftrain.teachers import TeacherLattices
 from prova.settings import FORMAT, read_record
 
 
@@ -24,26 +24,26 @@ def route(
     calibration: Path, pool: Speech, lattices: Sequence[Path], out: Path, shard: Shard | None = None
 ) -> dict[str, Any] | None:
     """Writes a data directory for each outcome. Returns what `route.json` holds; a shard only leaves its parts."""
-    judge = Calibration.load(calibration).judge
-    panel = Panel(pool, lattices, judge.teachers)
+    estimator = Calibration.load(calibration).judge
+    outputs = TeacherLattices(pool, lattices, estimator.teachers)
     sources = {
         "data": str(pool.path.absolute()),
         "calibration": str(calibration.absolute()),
-        "lattices": list(map(str, panel.folders)),
+        "lattices": list(map(str, outputs.folders)),
     }
     audio = (str(utterance.clip.path) for utterance in pool)
-    step = Step(out, "route", sources, judge, pool.listing, audio, panel.files)
+    step = Step(out, "route", sources, estimator, pool.listing, audio, outputs.files)
     if step.up_to_date():
         say(f"{out} is up to date")
         return None if shard else read_record(out / "route.json", "prova route")
 
-    def judged(number: int, part: Dataset) -> Iterator[Record]:
-        return (_evidence(verdict, panel.names) for verdict in judge.verdicts(panel.batch(number, part)))
+    def routed_records(number: int, part: Dataset) -> Iterator[Record]:
+        return (_evidence(result, outputs.names) for result in estimator.route(outputs.batch(number, part)))
 
-    records_in_parts(panel.partition, out / PARTS, lambda *_: [step.key], judged, shard, "routing")
+    records_in_parts(outputs.partition, out / PARTS, lambda *_: [step.key], routed_records, shard, "routing")
     if shard:
         return None
-    shares, credits = {outcome: {"utterances": 0, "hours": 0.0} for outcome in OUTCOMES}, as_records(panel.credits)
+    shares, credits = {outcome: {"utterances": 0, "hours": 0.0} for outcome in OUTCOMES}, as_records(outputs.credits)
     record = {"format": FORMAT, **sources, "outcomes": shares}
     with step.outputs() as stage, ExitStack() as files:
         writers = {
@@ -51,7 +51,7 @@ def route(
             for o in OUTCOMES
         }
         add_text, add_outcome = (files.enter_context(table_writer(stage / name)) for name in ("text", "utt2outcome"))
-        for utterance, evidence in gathered(panel.partition, out / PARTS):
+        for utterance, evidence in gathered(outputs.partition, out / PARTS):
             text, outcome, provenance = evidence["consensus"], evidence["outcome"], utterance.provenance
             add_text(utterance.id, text)
             add_outcome(utterance.id, outcome)
@@ -67,13 +67,15 @@ def route(
     return record
 
 
-def _evidence(verdict: Verdict, names: Sequence[str]) -> dict[str, Any]:
+def _evidence(result: RoutingResult, names: Sequence[str]) -> dict[str, Any]:
     return {
-        "outcome": verdict.outcome,
-        "probabilities": dict(zip(OUTCOMES, verdict.probabilities.round(4).tolist(), strict=True)),
-        "consensus": " ".join(verdict.words),
-        "confidence": round(verdict.confidence, 4),
-        "word_confidences": verdict.word_confidences.round(3).tolist(),
-        "teachers": [{"name": name, "text": nbest.text} for name, nbest in zip(names, verdict.case.lists, strict=True)],
-        "features": {name: round(value, 4) for name, value in verdict.features.items()},
+        "outcome": result.outcome,
+        "probabilities": dict(zip(OUTCOMES, result.probabilities.round(4).tolist(), strict=True)),
+        "consensus": " ".join(result.words),
+        "confidence": round(result.confidence, 4),
+        "word_confidences": result.word_confidences.round(3).tolist(),
+        "teachers": [
+            {"name": name, "text": nbest.text} for name, nbest in zip(names, result.entry.nbests, strict=True)
+        ],
+        "features": {name: round(value, 4) for name, value in result.features.items()},
     }

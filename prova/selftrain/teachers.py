@@ -16,9 +16,9 @@ from prova.search.lattices import Lattices
 
 
 @dataclass(frozen=True)
-class Case:
+class TeacherNBests:
     utterance: Utterance
-    lists: tuple[NBest, ...]  # one a teacher
+    nbests: tuple[NBest, ...]  # one a teacher
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Partition(Speech):
                 yield part
 
 
-class Panel:
+class TeacherLattices:
     def __init__(self, data: Speech, folders: Sequence[Path], order: Sequence[str] | None = None):
         """`order` names the teachers that must be there, by identity, whatever order `folders` are in."""
         self.data = data
@@ -74,18 +74,18 @@ class Panel:
         found = [credit for lattices in self.lattices for credit in _credits(lattices)]
         return sorted({replace(credit, role="teacher") if credit.role == "backbone" else credit for credit in found})
 
-    def batch(self, number: int, part: Dataset) -> list[Case]:
+    def batch(self, number: int, part: Dataset) -> list[TeacherNBests]:
         """The cases of one of `partition`'s parts."""
         columns = []
         for lattices in self.lattices:
             found = lattices.part(number) if number < len(lattices.stems) else None
             if found is None or found.ids != [utterance.id for utterance in part]:
                 raise _mismatch(lattices, part)
-            columns.append([nbest for _, nbest in found.lists()])
-        return [Case(utterance, tuple(lists)) for utterance, *lists in zip(part, *columns, strict=True)]
+            columns.append([nbest for _, nbest in found.nbests()])
+        return [TeacherNBests(utterance, tuple(nbests)) for utterance, *nbests in zip(part, *columns, strict=True)]
 
-    def cases(self) -> list[Case]:
-        return [case for number, part in enumerate(self.partition.parts()) for case in self.batch(number, part)]
+    def entries(self) -> list[TeacherNBests]:
+        return [entry for number, part in enumerate(self.partition.parts()) for entry in self.batch(number, part)]
 
 
 def _mismatch(lattices: Lattices, part: Dataset) -> InputError:

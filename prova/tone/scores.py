@@ -65,9 +65,9 @@ def tone_score(data: Dataset, models: Sequence[Model], out: Path, shard: Shard |
             own = tonal_features(f0_of(utterance.clip))
             yield {"wer": rate, "features": None if own is None else own.tolist()}
 
-    if heard := [u.id for u in utterances if all(u.clip.fingerprint() in model.heard for model in models)]:
+    if seen := [u.id for u in utterances if all(u.clip.fingerprint() in model.train_clips for model in models)]:
         raise InputError(
-            f"{data.path}: {len(heard)} utterances (first: {heard[0]}) are in the training data of {models[0].name}; "
+            f"{data.path}: {len(seen)} utterances (first: {seen[0]}) are in the training data of {models[0].name}; "
             "leave out --model and pass --dev, and models will be trained that have each missed half of them"
         )
     transcribed = replace(data, utterances=utterances)
@@ -111,12 +111,12 @@ def _unheard_rates(utterances: Sequence[Utterance], models: Sequence[Model]) -> 
 
     The search is greedy, since an LM made for training has usually memorised these very sentences.
     """
-    judges = [next((m for m in models if u.clip.fingerprint() not in m.heard), None) for u in utterances]
+    scorers = [next((m for m in models if u.clip.fingerprint() not in m.train_clips), None) for u in utterances]
     rates = {}
     for model in models:
-        own = [u for u, judge in zip(utterances, judges, strict=True) if judge is model]
-        lists = model.recogniser.transcribe([u.clip for u in own], model.card.search.changed(greedy=True))
+        own = [u for u, judge in zip(utterances, scorers, strict=True) if judge is model]
+        lists = model.recogniser.transcribe([u.clip for u in own], model.config.search.changed(greedy=True))
         for utterance, nbest in zip(own, lists, strict=True):
-            reference = model.card.language.normalise(utterance.text or "")
+            reference = model.config.language.normalise(utterance.text or "")
             rates[utterance.id] = (word_errors([reference], [nbest.text]).rate or 0.0) / 100
     return [rates[utterance.id] for utterance in utterances]

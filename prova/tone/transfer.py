@@ -12,7 +12,7 @@ from prova.io.atomic import write_json, write_lines
 from prova.io.markdown import ranged, table
 from prova.io.progress import say
 from prova.recognition.decode import decode
-from prova.recognition.model import Model, Stock
+from prova.recognition.model import Model, Pretrained
 from prova.scoring.score import Score, score_files
 from prova.scoring.statistics import central, rate_draws
 from prova.settings import FORMAT
@@ -90,7 +90,7 @@ def _opened(name: str, data: Dataset) -> Model | None:
     """A stock checkpoint that lacks the language is left to guess, or passed over if it cannot."""
     code = data.profile.code
     model = Model.open(name, None if code == UNDETERMINED else code, data.profile)
-    if not isinstance(model.card.acoustic, Stock):
+    if not isinstance(model.config.acoustic, Pretrained):
         return model
     for attempt in (model, Model.open(name, UNDETERMINED, data.profile)):
         try:
@@ -101,7 +101,7 @@ def _opened(name: str, data: Dataset) -> Model | None:
 
 
 def _scored(model: Model, data: Dataset, out: Path, drop_marks: bool) -> Score:
-    if heard := model.overlap(data):
-        raise InputError(f"{data.path}: {model.name} was trained on {heard[0]}; test on speech that is held out")
+    if trained_on := model.overlap(data):
+        raise InputError(f"{data.path}: {model.name} was trained on {trained_on[0]}; test on speech that is held out")
     decode(model, data, out)
     return score_files(data.path, out, drop_marks=drop_marks)

@@ -6,7 +6,7 @@ from typing import Any
 from prova.corpus.audio import Clip
 from prova.corpus.data import Dataset, Utterance
 from prova.errors import InputError
-from prova.latents.varieties import Labels
+from prova.latents.varieties import LatentLabels
 from prova.text.tags import points_of_interest, tokens_of
 from prova.text.wildcards import wildcards_in
 from prova.training.settings import LossSettings
@@ -36,7 +36,7 @@ class Example:
     interest: tuple[tuple[int, int], ...] = ()  # the characters at the points of interest of a lone text
     near_misses: tuple[NearMiss, ...] = ()
     listed: tuple[str, ...] = ()  # a model's n-best list, for MWER
-    labels: Labels = Labels()  # noqa: RUF009 (it is frozen)
+    labels: LatentLabels = LatentLabels()  # noqa: RUF009 (it is frozen)
     wildcards: tuple[str, ...] = ()  # the words of its texts that stand for speech without spelling it
 
 
@@ -79,5 +79,5 @@ def _mined(utterance: Utterance) -> dict[str, Any]:
 
 def notes(examples: list[Example]) -> list[Any]:
     """What the examples have besides their speech and texts, for telling one run's inputs from another's."""
-    rows = ((e.id, e.interest, e.near_misses, e.listed, e.labels != Labels() and e.labels) for e in examples)
+    rows = ((e.id, e.interest, e.near_misses, e.listed, e.labels != LatentLabels() and e.labels) for e in examples)
     return [row for row in rows if any(row[1:])]

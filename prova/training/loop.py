@@ -26,8 +26,8 @@ from prova.models.network import Network
 from prova.settings import FORMAT
 from prova.training.examples import Example
 from prova.training.masking import mask_features
-from prova.training.objectives import Outcome, outcome, unfit_reason
-from prova.training.sampler import Visit, plan_epoch, shuffled_batches
+from prova.training.objectives import BatchLoss, batch_loss, unfit_reason
+from prova.training.sampler import Sample, plan_epoch, shuffled_batches
 from prova.training.settings import TrainSettings
 
 CHECKPOINT_SECONDS = 120.0
@@ -123,29 +123,31 @@ def rate_share(done: float, warmup: float) -> float:
     return done / warmup if done < warmup else (1 + math.cos(math.pi * (done - warmup) / (1 - warmup))) / 2
 
 
-def _forward(network: Network, batch: Sequence[Visit], settings: TrainSettings | None) -> Outcome:
-    takes = [(visit.example.clip, visit.speed) for visit in batch]
-    features = network.inputs(takes, [visit.example.language for visit in batch], keep=True)
+def _forward(network: Network, batch: Sequence[Sample], settings: TrainSettings | None) -> BatchLoss:
+    items = [(sample.example.clip, sample.speed) for sample in batch]
+    features = network.inputs(items, [sample.example.language for sample in batch], keep=True)
     network.train(settings is not None)
     with hardware.autocast():
         encoded = network(
-            features, settings and partial(mask_features, settings=settings), [visit.example.labels for visit in batch]
+            features,
+            settings and partial(mask_features, settings=settings),
+            [sample.example.labels for sample in batch],
         )
-        return outcome(network, encoded, batch, settings)
+        return batch_loss(network, encoded, batch, settings)
 
 
 def _step(
-    network: Network, optimiser: torch.optim.Optimizer, batches: list[list[Visit]], settings: TrainSettings, seed: int
+    network: Network, optimiser: torch.optim.Optimizer, batches: list[list[Sample]], settings: TrainSettings, seed: int
 ) -> float:
     """One update, whose batches the processes share out. Returns the weighted loss per character."""
-    characters = sum(len(visit.text) + 1 for batch in batches for visit in batch)
+    characters = sum(len(sample.text) + 1 for batch in batches for sample in batch)
     total = 0.0
     for number, batch in enumerate(batches):
         if not processes.place().owns(number):
             continue
         torch.manual_seed(seed + number)
         losses = _forward(network, batch, settings).losses
-        loss = (losses * losses.new_tensor([visit.example.weight for visit in batch])).sum() / characters
+        loss = (losses * losses.new_tensor([sample.example.weight for sample in batch])).sum() / characters
         loss.backward()
         total += loss.item()
     parameters = [p for group in optimiser.param_groups for p in group["params"]]
@@ -161,11 +163,11 @@ def _step(
 def evaluate(network: Network, examples: Sequence[Example]) -> dict[str, float]:
     """Held-out loss and error, per token."""
     batches = shuffled_batches(examples, TrainSettings(balance=0), random.Random("0-0"))
-    outcomes = [_forward(network, batch, None) for batch in batches]
-    tokens = sum(one.tokens for one in outcomes)
+    results = [_forward(network, batch, None) for batch in batches]
+    tokens = sum(one.tokens for one in results)
     return {
-        "dev_loss": sum(float(one.losses.sum()) for one in outcomes) / tokens,
-        "dev_error": sum(one.errors for one in outcomes) / tokens,
+        "dev_loss": sum(float(one.losses.sum()) for one in results) / tokens,
+        "dev_error": sum(one.errors for one in results) / tokens,
     }
 
 

@@ -17,7 +17,7 @@ from prova.search.alignment import align_words
 from prova.text.tags import mixed_tokens
 from prova.text.units import BLANK, frames_needed
 from prova.text.wildcards import UNINTELLIGIBLE, without
-from prova.training.sampler import Visit
+from prova.training.sampler import Sample
 from prova.training.sequence import ctc_scores, normalised
 from prova.training.settings import LossSettings, TrainSettings
 
@@ -26,7 +26,7 @@ SWITCH_WEIGHT = 1.0  # of the labeller's loss for a word
 
 
 @dataclass(frozen=True)
-class Outcome:
+class BatchLoss:
     losses: Tensor  # one an utterance, summed over its tokens
     tokens: int
     errors: int  # greedy edits for CTC, wrong next tokens for a decoder; counted only outside training
@@ -65,43 +65,45 @@ def expected_errors(scores: Tensor, errors: Sequence[int]) -> Tensor:
     return scores.softmax(dim=0) @ (counts - counts.mean())
 
 
-def outcome(network: Network, encoded: Encoded, visits: Sequence[Visit], settings: TrainSettings | None) -> Outcome:
+def batch_loss(
+    network: Network, encoded: Encoded, samples: Sequence[Sample], settings: TrainSettings | None
+) -> BatchLoss:
     """With no `settings`, the plain loss. Each utterance's loss per token is scaled up by its tokens."""
-    groups = [[visit.text, *visit.negatives, *visit.example.listed] for visit in visits]
+    groups = [[sample.text, *sample.negatives, *sample.example.listed] for sample in samples]
     if network.decoder:
         scored = _attention(network, encoded, groups, settings)
     else:
-        scored = _ctc(network, encoded, visits, groups, settings)
+        scored = _ctc(network, encoded, samples, groups, settings)
     losses, first = [], 0
     with torch.autocast(encoded.top.device.type, enabled=False):
-        for visit, group, own in zip(visits, groups, scored.own, strict=True):
+        for sample, group, own in zip(samples, groups, scored.own, strict=True):
             totals, lengths = (column[first : first + len(group)] for column in (scored.totals, scored.lengths))
-            losses.append(_loss(network, visit, own, totals, lengths, settings.loss) if settings else own.sum())
+            losses.append(_loss(network, sample, own, totals, lengths, settings.loss) if settings else own.sum())
             first += len(group)
     total = torch.stack(losses)
     if network.latents and settings:
-        total = total + _latent_losses(network, encoded, visits)
+        total = total + _latent_losses(network, encoded, samples)
     if network.decoder and (share := network.settings.ctc_weight):
         total = (1 - share) * total - share * _ctc(
-            network, encoded, visits, [group[:1] for group in groups], settings
+            network, encoded, samples, [group[:1] for group in groups], settings
         ).totals
-    return Outcome(total, scored.tokens, scored.errors)
+    return BatchLoss(total, scored.tokens, scored.errors)
 
 
-def _loss(network: Network, visit: Visit, own: Tensor, totals: Tensor, lengths: Tensor, loss: LossSettings) -> Tensor:
-    example, listed_from = visit.example, 1 + len(visit.negatives)
+def _loss(network: Network, sample: Sample, own: Tensor, totals: Tensor, lengths: Tensor, loss: LossSettings) -> Tensor:
+    example, listed_from = sample.example, 1 + len(sample.negatives)
     if network.tokens and UNINTELLIGIBLE in example.wildcards:  # a decoder can learn to write digits, but not this
-        spans = [found.span() for found in re.finditer(rf"\b{UNINTELLIGIBLE}\b", visit.text)]
-        own = own * ~torch.tensor(network.tokens.within(visit.text, spans), device=own.device)
+        spans = [found.span() for found in re.finditer(rf"\b{UNINTELLIGIBLE}\b", sample.text)]
+        own = own * ~torch.tensor(network.tokens.within(sample.text, spans), device=own.device)
     total = own.sum()
     if network.tokens and example.interest:
-        at_interest = network.tokens.within(visit.text, example.interest)
+        at_interest = network.tokens.within(sample.text, example.interest)
         total = len(own) * weighted_mean(own, at_interest, loss.interest_weight)
-    if visit.negatives:
+    if sample.negatives:
         scores = (totals if loss.summed else totals / lengths)[:listed_from]
         total = total + lengths[0] * loss.contrast * info_nce(scores, loss.sharpness)
     if example.listed:
-        said = mixed_tokens([visit.text])
+        said = mixed_tokens([sample.text])
         errors = [Levenshtein.distance(said, mixed_tokens([text])) for text in example.listed]
         total = total + loss.mwer * expected_errors(totals[listed_from:], errors)
     return total
@@ -125,14 +127,14 @@ def _leaders(groups: Sequence[Sequence[str]]) -> list[int]:
 def _ctc(
     network: Network,
     encoded: Encoded,
-    visits: Sequence[Visit],
+    samples: Sequence[Sample],
     groups: Sequence[Sequence[str]],
     settings: TrainSettings | None,
 ) -> _Scored:
     assert encoded.ctc is not None
     units, denominator, frames = network.units, network.denominator, encoded.valid.sum(dim=1).cpu()
     owners, leaders = [n for n, group in enumerate(groups) for _ in group], _leaders(groups)
-    targets = [units.target(text, visits[n].example.wildcards) for n, group in enumerate(groups) for text in group]
+    targets = [units.target(text, samples[n].example.wildcards) for n, group in enumerate(groups) for text in group]
     normalisers, posteriors = normalised(encoded.ctc, frames, denominator)
     rows = owners if len(owners) > len(groups) else slice(None)
     totals = acoustic = ctc_scores(encoded.ctc[rows], posteriors[rows], frames[rows], targets)
@@ -166,18 +168,18 @@ def _attention(
     return _Scored(totals, totals.new_tensor(forced.lengths), own, sum(map(len, own)), errors)
 
 
-def _latent_losses(network: Network, encoded: Encoded, visits: Sequence[Visit]) -> Tensor:
+def _latent_losses(network: Network, encoded: Encoded, samples: Sequence[Sample]) -> Tensor:
     """One an utterance. A missing label costs nothing. Words are placed by the model's own alignment."""
     beliefs = encoded.beliefs
     assert beliefs and encoded.ctc is not None
     losses = []
-    for row, visit in enumerate(visits):
-        known, loss = visit.example.labels, beliefs.dialect.new_zeros(())
+    for row, sample in enumerate(samples):
+        known, loss = sample.example.labels, beliefs.dialect.new_zeros(())
         for scores, value in ((beliefs.dialect, known.dialect), (beliefs.register, known.register)):
-            loss = loss if value is None else loss - HEAD_WEIGHT * len(visit.text) * scores[row, value]
+            loss = loss if value is None else loss - HEAD_WEIGHT * len(sample.text) * scores[row, value]
         if known.kinds and beliefs.switches is not None:
             frames = encoded.ctc[row, encoded.valid[row]].detach().cpu().numpy()
-            spans = [(round(w.start), round(w.end)) for w in align_words(network.units, frames, visit.text, 1.0)]
+            spans = [(round(w.start), round(w.end)) for w in align_words(network.units, frames, sample.text, 1.0)]
             logits = word_logits(beliefs.switches[row], spans)
             loss = loss + SWITCH_WEIGHT * F.cross_entropy(
                 logits, torch.tensor(known.kinds, device=logits.device), reduction="sum"

@@ -12,7 +12,7 @@ from prova.training.settings import TrainSettings
 
 
 @dataclass(frozen=True)
-class Visit:
+class Sample:
     example: Example
     text: str
     speed: float
@@ -28,7 +28,7 @@ class Update:
     """One optimiser step."""
 
     done: float  # the share of the run that is behind, at its middle
-    batches: list[list[Visit]]
+    batches: list[list[Sample]]
 
 
 def plan_epoch(examples: Sequence[Example], settings: TrainSettings, epoch: int, taken: int = 0) -> list[Update]:
@@ -42,7 +42,7 @@ def plan_epoch(examples: Sequence[Example], settings: TrainSettings, epoch: int,
     steps = [whole[n : n + settings.accumulate] for n in range(0, len(whole), settings.accumulate)]
     if settings.steps:
         steps = steps[: settings.steps - taken]
-    easier: dict[float, Iterator[list[Visit]]] = {}
+    easier: dict[float, Iterator[list[Sample]]] = {}
     updates = []
     for number, batches in enumerate(steps):
         if settings.steps:
@@ -56,27 +56,27 @@ def plan_epoch(examples: Sequence[Example], settings: TrainSettings, epoch: int,
     return updates
 
 
-def _endless(examples: Sequence[Example], share: float, settings: TrainSettings, epoch: int) -> Iterator[list[Visit]]:
+def _endless(examples: Sequence[Example], share: float, settings: TrainSettings, epoch: int) -> Iterator[list[Sample]]:
     draw = random.Random(f"{settings.seed}-{epoch}-{share}")
     pool = [example for example in examples if example.rank < share] or examples
     while True:
         yield from shuffled_batches(pool, settings, draw)
 
 
-def shuffled_batches(examples: Sequence[Example], settings: TrainSettings, draw: random.Random) -> list[list[Visit]]:
+def shuffled_batches(examples: Sequence[Example], settings: TrainSettings, draw: random.Random) -> list[list[Sample]]:
     """One pass, in batches of similar length."""
     # Negatives are drawn apart, so that systems with and without them see the same batches.
     most, apart = settings.loss.negatives, random.Random(hash(draw.getstate()[1]))
-    visits = [
-        Visit(e, draw.choices(e.texts, e.probabilities)[0], draw.choice(e.speeds), varied(e.near_misses, most, apart))
+    samples = [
+        Sample(e, draw.choices(e.texts, e.probabilities)[0], draw.choice(e.speeds), varied(e.near_misses, most, apart))
         for e in _balanced(examples, settings.balance, draw)
     ]
-    visits.sort(key=lambda visit: visit.seconds * draw.uniform(0.95, 1.05))
-    batches: list[list[Visit]] = [[]]
-    for visit in visits:
-        if len(batches[-1]) >= settings.batch_size or len(batches[-1]) * visit.seconds >= settings.batch_seconds:
+    samples.sort(key=lambda sample: sample.seconds * draw.uniform(0.95, 1.05))
+    batches: list[list[Sample]] = [[]]
+    for sample in samples:
+        if len(batches[-1]) >= settings.batch_size or len(batches[-1]) * sample.seconds >= settings.batch_seconds:
             batches.append([])
-        batches[-1].append(visit)
+        batches[-1].append(sample)
     draw.shuffle(batches)
     return batches
 

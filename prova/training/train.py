@@ -23,7 +23,7 @@ from prova.models.checkpoint import find_checkpoint
 from prova.models.network import Network
 from prova.models.settings import ModelSettings
 from prova.recognition.model import Model, save_models
-from prova.recognition.tune import require_unheard, scorable, tuned
+from prova.recognition.tune import require_held_out, scorable, tuned
 from prova.search.hypotheses import SearchSettings
 from prova.text.profile import Profile
 from prova.text.units import Units
@@ -48,7 +48,7 @@ def new_network(settings: ModelSettings, sets: Sequence[Dataset], seed: int) -> 
     torch.manual_seed(seed)
     units = Units.from_texts(without(e.texts[0], e.wildcards) for data in sets for e in gold_examples(data))
     network = Network(settings, units, sets[0].profile.codes if len(sets) == 1 else ())
-    for data in sets if network.hears_pitch else ():
+    for data in sets if network.uses_pitch else ():
         features = [tonal_features(f0_of(utterance.clip)) for utterance in data.utterances if utterance.text]
         if neutral := sum(row is None for row in features):
             say(f"{data.path}: {neutral} utterances have no pitch, and get neutral tonal features")
@@ -63,16 +63,16 @@ def fit(
     devs: Sequence[Dataset],
     settings: TrainSettings,
     checkpoint: Path,
-    heard: frozenset[str] = frozenset(),
+    train_clips: frozenset[str] = frozenset(),
 ) -> Model:
-    """Train a network, and return it as a model that is not yet tuned. `heard` is what it was trained on before."""
-    heard |= {example.clip.fingerprint() for example in examples}
+    """Train a network, and return it as an untuned model. `train_clips` is what it was trained on before."""
+    train_clips |= {example.clip.fingerprint() for example in examples}
     for dev in devs:
-        require_unheard([u.id for u in dev.utterances if u.clip.fingerprint() in heard], checkpoint.parent, dev)
+        require_held_out([u.id for u in dev.utterances if u.clip.fingerprint() in train_clips], checkpoint.parent, dev)
     held_out = [example for dev in devs for example in gold_examples(scorable(dev))]
     progress = train_network(network, examples, held_out, settings, checkpoint)
     origin = {"train": settings.model_dump(), "best_epoch": progress.best_epoch, "epochs": progress.history}
-    return Model.of(network, profile, heard, **origin, steps=len(progress.losses))
+    return Model.of(network, profile, train_clips, **origin, steps=len(progress.losses))
 
 
 def train(
@@ -136,7 +136,7 @@ def train(
             held_out, folder = language.dev or language.data, Path(scratch) / str(number)
             if start and not language.lms:
                 own = own.noting(start=start.name)
-                models.append(tuned(own, held_out, start.lms, start.card.search, calibration, 1, folder))
+                models.append(tuned(own, held_out, start.lms, start.config.search, calibration, 1, folder))
             else:
                 models.append(tuned(own, held_out, language.lms, search, calibration, scratch=folder))
         with step.outputs() as stage:
@@ -179,9 +179,9 @@ class _Run:
         """Train one network, and return it as a model of each language."""
         network = self.start.network() if self.start else self._new_network(examples, checkpoint)
         profiles, devs = [one.data.profile for one in self.languages], [one.dev for one in self.languages if one.dev]
-        heard = self.start.heard if self.start else frozenset()
-        shared = fit(network, examples, profiles[0], devs, self.settings, self.out / f"{checkpoint}.pt", heard)
-        return [Model.of(network, profile, shared.heard, **shared.card.origin) for profile in profiles]
+        train_clips = self.start.train_clips if self.start else frozenset()
+        shared = fit(network, examples, profiles[0], devs, self.settings, self.out / f"{checkpoint}.pt", train_clips)
+        return [Model.of(network, profile, shared.train_clips, **shared.config.origin) for profile in profiles]
 
     def _new_network(self, examples: Sequence[Example], checkpoint: str) -> Network:
         sets, latents, settings = [language.data for language in self.languages], self.model.latents, self.settings

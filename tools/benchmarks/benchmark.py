@@ -224,7 +224,7 @@ def search(work: Path) -> Iterator[Race]:
     assert isinstance(recogniser, CtcRecogniser)
     for name, step in (("dev", 4), ("test", 1)):
         chosen = Dataset.load(recipe / "data" / name).utterances[::step]
-        frames = {u.id: recogniser.listen([u.clip])[0].scores for u in chosen}
+        frames = {u.id: recogniser.encode([u.clip])[0].scores for u in chosen}
         np.savez(work / name, allow_pickle=False, symbols=recogniser.model.units.symbols, **frames)
         said[name] = {u.id: u.text or "" for u in chosen}
     entries = {}

@@ -35,7 +35,7 @@ Row = dict[str, Any]
 class Student(torch.nn.Module):
     def __init__(self, seed: Model):
         super().__init__()
-        settings, self.units = seed.card.acoustic, Units(seed.card.letters)
+        settings, self.units = seed.config.acoustic, Units(seed.config.letters)
         assert isinstance(settings, ModelSettings) and settings.lora and settings.cut
         self.extractor = AutoFeatureExtractor.from_pretrained(settings.backbone)
         self.encoder: Any = Wav2Vec2Model.from_pretrained(settings.backbone, num_hidden_layers=settings.cut + 1)
