@@ -30,7 +30,7 @@ from prova.text.profile import load_profile, sounds_of
 from prova.text.tags import Kind, points_of_interest, untagged
 from prova.text.units import Units
 from prova.training.examples import Example, NearMiss
-from prova.training.objectives import expected_errors, info_nce, outcome, weighted_mean
+from prova.training.objectives import batch_loss, expected_errors, info_nce, weighted_mean
 from prova.training.sampler import Sample, varied
 from prova.training.settings import LossSettings, TrainSettings
 
@@ -113,7 +113,7 @@ def test_whispers_loss_with_all_texts_in_one_tree_is_that_of_transformers_text_b
     settings = TrainSettings(label_smoothing=0, loss=LossSettings(interest_weight=2, contrast=0.1, mwer=3))
     with torch.no_grad(), hardware.autocast():
         encoded = network(network.inputs([(clip, 1.0) for clip in clips]))
-        ours = outcome(network, encoded, samples, settings).losses
+        ours = batch_loss(network, encoded, samples, settings).losses
 
         def scores(row, text):
             tokens, audio = (

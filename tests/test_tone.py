@@ -16,7 +16,7 @@ from prova.corpus.audio import Clip, probe
 from prova.corpus.data import Dataset
 from prova.models.settings import ModelSettings
 from prova.recognition.model import Model
-from prova.recognition.recognisers import encode
+from prova.recognition.recognisers import run_network
 from prova.tone.adapters import GatedAdapters
 from prova.tone.curriculum import difficulties, ranked
 from prova.tone.pitch import STEP_SECONDS, track_pitch
@@ -159,7 +159,7 @@ def test_a_tone_model_learns_from_pitch_and_is_saved_whole(tiny, few, tmp_path, 
     changed = {name for name, value in network.weights().items() if not torch.equal(value, before[name])}
     assert {"tone_adapters.gate.0.weight", "contour_adapter.read.weight"} <= changed
     Model.of(network, data.profile, frozenset()).save(tmp_path)
-    ours, opened = (encode(one, data.clips[:1])[0].top for one in (network, Model.open(tmp_path).network()))
+    ours, opened = (run_network(one, data.clips[:1])[0].top for one in (network, Model.open(tmp_path).network()))
     assert torch.equal(ours, opened)
 
 

@@ -21,7 +21,7 @@ from prova.models.checkpoint import find_checkpoint
 from prova.models.frozen import FrozenEncoder
 from prova.models.settings import ModelSettings
 from prova.recognition.model import Model
-from prova.recognition.recognisers import encode
+from prova.recognition.recognisers import run_network
 from prova.training import loop
 from prova.training.examples import Example, NearMiss, gold_examples
 from prova.training.sampler import plan_epoch
@@ -241,8 +241,10 @@ numpy.save({str(tmp_path / "logits")!r}, Model.open({str(tmp_path)!r}).recognise
 """
     subprocess.run([sys.executable, "-c", script], check=True)
     loaded, clips = np.load(tmp_path / "logits.npy"), Dataset.load(few / "dev").clips[:1]
-    assert np.allclose(loaded, encode(network, clips)[0].ctc[0].cpu(), atol=0.05)  # merging LoRA rounds the weights
-    assert np.array_equal(loaded, encode(network.merged(), clips)[0].ctc[0].cpu())
+    assert np.allclose(
+        loaded, run_network(network, clips)[0].ctc[0].cpu(), atol=0.05
+    )  # merging LoRA rounds the weights
+    assert np.array_equal(loaded, run_network(network.merged(), clips)[0].ctc[0].cpu())
 
 
 def test_whisper_learns_as_an_encoder_decoder_with_a_joint_ctc_loss(prova, few, tmp_path):
