@@ -61,7 +61,7 @@ def test_padding_and_the_cut_do_not_change_the_output(tiny, data, fp32, family):
     frozen, lora = (network_on(tiny.get(family, WHISPER), data, layers=(2, 3), cut=cut) for cut in (3, 0))
     lora.head.load_state_dict(frozen.head.state_dict())
     short = replace(data.clips[0], duration=1.0)
-    alone = encode(frozen, [short])[0].ctc[0]
+    alone = run_network(frozen, [short])[0].ctc[0]
     together = lora(lora.inputs([(short, 1.0), (data.clips[1], 1.0)])).ctc[0, : len(alone)]
     assert torch.allclose(alone, together, atol=1e-2)
 
@@ -243,7 +243,7 @@ numpy.save({str(tmp_path / "logits")!r}, Model.open({str(tmp_path)!r}).recognise
     loaded, clips = np.load(tmp_path / "logits.npy"), Dataset.load(few / "dev").clips[:1]
     assert np.allclose(
         loaded, run_network(network, clips)[0].ctc[0].cpu(), atol=0.05
-    )  # merging LoRA rounds the weights
+    )  # merging LoRA rounds them
     assert np.array_equal(loaded, run_network(network.merged(), clips)[0].ctc[0].cpu())
 
 
