@@ -3,70 +3,48 @@
 import gc
 import signal
 import sys
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from prova import __version__
-from prova.cli import (
-    add_model,
-    calibrate,
-    cross_corpus,
-    decode,
-    em,
-    export,
-    features,
-    launch,
-    lm,
-    near_miss,
-    new,
-    prep,
-    recipe,
-    relink,
-    report,
-    review,
-    route,
-    score,
-    select,
-    split,
-    tag,
-    teach,
-    tone_score,
-    train,
-    tune,
-)
+from prova.cli import code_switching, data, decoding, launch, recipe, review, self_training, tone, training
 from prova.cli.guard import guard
 from prova.errors import InputError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (
-    new.new,
-    prep.prep,
-    split.split,
-    export.export,
-    relink.relink,
-    lm.lm,
-    features.features,
-    tone_score.tone_score,
-    tag.tag,
-    near_miss.near_miss,
-    train.train,
-    tune.tune,
-    add_model.add_model,
-    select.select,
-    teach.teach,
-    calibrate.calibrate,
-    route.route,
-    em.em,
-    decode.decode,
-    score.score,
-    cross_corpus.cross_corpus,
-    report.report,
-):
-    app.command()(command)
-app.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})(launch.launch)
-app.add_typer(review.app, name="review")
-app.add_typer(recipe.app, name="recipe")
+TASKS: dict[str, list[Callable[..., Any]]] = {
+    "Build a recogniser": [recipe.new, data.prep, data.split, training.lm, training.train],
+    "Transcribe, score and correct": [decoding.decode, decoding.score, decoding.report, review.app],
+    "Manage data and models": [data.export, data.relink, training.tune, training.select, training.features],
+    "Self-training": [self_training.teach, self_training.calibrate, self_training.route, self_training.em],
+    "Tone": [tone.tone_score, tone.cross_corpus],
+    "Code-switching": [code_switching.tag, code_switching.near_miss, code_switching.add_model],
+    "Recipes and clusters": [recipe.app, launch.launch],
+}
+
+
+class ByTask(TyperGroup):
+    """Lists the commands in `--help` under their tasks, each with its first sentence."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for task in TASKS:
+            commands = {name: one for name, one in self.commands.items() if getattr(one, "rich_help_panel", "") == task}
+            with formatter.section(task):
+                formatter.write_dl([(name.ljust(12), one.get_short_help_str(200)) for name, one in commands.items()])
+
+
+app = typer.Typer(
+    cls=ByTask, no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+for task, commands in TASKS.items():
+    for command in commands:
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, rich_help_panel=task)
+        else:
+            parsing = launch.PARSING if command is launch.launch else None
+            app.command(rich_help_panel=task, context_settings=parsing)(command)
 guard(app)
 
 

@@ -1,8 +1,12 @@
+"""The command that runs a recipe's jobs."""
+
 from typing import Annotated
 
 import typer
 
 from prova.errors import InputError
+
+PARSING = {"ignore_unknown_options": True, "allow_interspersed_args": False}  # the options are for `Launch.parse`
 
 
 def launch(arguments: Annotated[list[str], typer.Argument(metavar="[JOB=1:N] LOG COMMAND...")]) -> None:

@@ -1,3 +1,5 @@
+"""Commands that pass transcripts to a person and back."""
+
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -6,7 +8,9 @@ import typer
 from prova.cli.options import Restricted
 
 app = typer.Typer(
-    help="Give a person the utterances most worth correcting, and take their work back.", no_args_is_help=True
+    name="review",
+    help="Give a person the utterances most worth correcting, and take their work back.",
+    no_args_is_help=True,
 )
 
 

@@ -1,12 +1,41 @@
+"""Commands that transcribe speech and measure the result."""
+
 import json
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from prova.cli.options import DropMarks
+from prova.cli.options import Beam, DropMarks, Greedy, Language, ModelName, NBestSize, Out, Recipe, ShardOption, Speech
 from prova.errors import InputError
 from prova.io.progress import say
+
+
+def decode(
+    model: ModelName,
+    input: Speech,  # noqa: A002 (Typer shows this name)
+    out: Out,
+    language: Language = None,
+    greedy: Greedy = False,
+    beam: Beam = None,
+    nbest: NBestSize = None,
+    shard: ShardOption = None,
+    subtitles: Annotated[
+        bool | None, typer.Option(help="Write SRT, VTT and ELAN files; by default, unless INPUT is a data directory.")
+    ] = None,
+) -> None:
+    """Transcribe speech into OUT/text, OUT/ctm, OUT/nbest and OUT/subtitles."""
+    from prova.corpus.data import Dataset
+    from prova.jobs.shards import Shard
+    from prova.prep.prepare import is_data_directory
+    from prova.recognition.decode import decode
+    from prova.recognition.teach import open_for
+
+    part = Shard.parse(shard)
+    recogniser, speech = open_for(model, input, language)
+    if subtitles is None:
+        subtitles = not (is_data_directory(input) or (input / "wav.scp").is_file())
+    decode(recogniser, Dataset.of(speech), out, recogniser.config.search.changed(beam, nbest, greedy), part, subtitles)
 
 
 def score(
@@ -76,3 +105,14 @@ def score(
     if out:
         write_details(scores[0][1], out)
     typer.echo(json.dumps(record, ensure_ascii=False, indent=1) if as_json else "\n".join(lines))
+
+
+def report(
+    recipe: Recipe,
+    out: Annotated[Path, typer.Argument(help="The HTML file to write.")],
+    by: Annotated[list[str] | None, typer.Option(help="A manifest field to stratify by. Repeatable.")] = None,
+) -> None:
+    """Write one self-contained page on an experiment: its systems, confidences, routing, rounds and worst errors."""
+    from prova.report.page import write_report
+
+    write_report(recipe, out, by or ())

@@ -1,9 +1,11 @@
+"""Commands for tonal languages."""
+
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from prova.cli.options import Changes, ConfigFile, Data, Out, ShardOption, TeacherName
+from prova.cli.options import Changes, ConfigFile, Data, DropMarks, Out, ShardOption, TeacherName
 from prova.errors import InputError
 
 
@@ -45,3 +47,18 @@ def tone_score(
         return
     means = ", ".join(f"{name} {value:.3f}" for name, value in record["means"].items())
     typer.echo(f"{record['utterances']} utterances, {record['without_pitch']} without pitch; mean {means}")
+
+
+def cross_corpus(
+    models: Annotated[list[str], typer.Argument(metavar="MODEL...", help="prova models, or stock checkpoints.")],
+    out: Out,
+    matched: Annotated[list[Path], typer.Option(help="A test set from the training corpus, for each language.")],
+    transfer: Annotated[list[Path], typer.Option(help="A test set from another corpus, for each language.")],
+    drop_marks: DropMarks = False,
+) -> None:
+    """Tabulate each model's WER on its own corpus and on another, and the gap, with intervals."""
+    from prova.corpus.data import Dataset
+    from prova.tone.transfer import cross_corpus
+
+    sets = list(map(Dataset.load, matched)), list(map(Dataset.load, transfer))
+    typer.echo("\n".join(cross_corpus(models, *sets, out, drop_marks)).rstrip())

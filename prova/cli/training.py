@@ -1,0 +1,170 @@
+"""Commands that make language models and acoustic models."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from prova.cli.options import (
+    Changes,
+    ConfigFile,
+    Data,
+    Dev,
+    Devs,
+    DropMarks,
+    Language,
+    Lms,
+    ModelName,
+    Out,
+    Restricted,
+    ShardOption,
+    TeacherName,
+)
+from prova.errors import InputError
+
+
+def lm(
+    texts: Annotated[
+        list[Path], typer.Argument(help="Text files (plain, gz, xz or bz2), folders or data directories.")
+    ],
+    out: Out,
+    unit: Annotated[
+        Literal["word", "subword", "char"] | None,
+        typer.Option(help="By default word, or subword in a prior."),
+    ] = None,
+    order: Annotated[int | None, typer.Option(help="By default 4 for words, 5 for subwords, 6 for characters.")] = None,
+    language: Annotated[
+        str | None, typer.Option(help="Normalise as this code, profile or data directory does; by default, as --dev.")
+    ] = None,
+    raw: Annotated[bool, typer.Option("--raw", help="Take the words as written, without normalising.")] = False,
+    weights: Annotated[str | None, typer.Option(help="One for each text, as in 3,1.")] = None,
+    dev: Annotated[Path | None, typer.Option(help="Held-out text, to fit the weights and report perplexity.")] = None,
+    exclude: Annotated[list[Path] | None, typer.Option(help="Leave out this set's sentences. Repeatable.")] = None,
+    subwords: Annotated[
+        int | None,
+        typer.Option(min=1, max=1_000_000, help="How many: by default 4000, or 8000 in a prior."),
+    ] = None,
+    relative: Annotated[
+        list[str] | None, typer.Option(metavar="CODE=PATH", help="A related language's text, for a prior. Repeatable.")
+    ] = None,
+    family: Annotated[
+        str | None, typer.Option(help="Rules that map the relatives: austronesian, or a YAML file.")
+    ] = None,
+    restricted: Restricted = False,
+) -> None:
+    """Estimate a modified Kneser-Ney model, as OUT/lm.arpa."""
+    from prova.lm.build import LmOptions, build_lm, profile_for
+    from prova.prior.family import load_family
+
+    try:
+        numbers = [float(weight) for weight in weights.split(",")] if weights else None
+    except ValueError:
+        raise InputError(f"--weights is '{weights}'; write numbers with commas between, as in 3,1") from None
+    profile = None if raw else profile_for(language, [*filter(None, [dev]), *texts])
+    pairs = [one.partition("=") for one in relative or ()]
+    if not all(code and path for code, _, path in pairs) or (family and not pairs):
+        raise InputError("a prior needs each relative as --relative CODE=PATH, as in ind=text/ind")
+    related = [(code, Path(path)) for code, _, path in pairs], load_family(family) if family else None
+    unit = unit or ("subword" if pairs else "word")
+    build_lm(texts, out, profile, LmOptions(unit, order, subwords, numbers, dev, exclude or (), restricted, *related))
+
+
+def train(
+    data: Annotated[list[Path], typer.Argument(help="Data directories with transcripts, in one language or several.")],
+    out: Out,
+    dev: Annotated[
+        list[Path] | None,
+        typer.Option(help="Held-out transcribed speech, for each language. Without it, prova cross-validates."),
+    ] = None,
+    lm: Lms = None,
+    init: Annotated[
+        Path | None, typer.Option(help="Go on from this model, and without --lm decode as it does.")
+    ] = None,
+    config: ConfigFile = None,
+    changes: Changes = None,
+    teacher: TeacherName = None,
+) -> None:
+    """Train a model, tune its decoding on dev or by cross-validation, and save it in OUT. A stopped run resumes."""
+    from prova.config import load_config
+    from prova.libraries import require_libraries
+
+    settings = load_config(config, changes or (), teacher)
+    require_libraries()
+
+    from prova.corpus.data import Dataset
+    from prova.lm.query import LanguageModel
+    from prova.models import processes
+    from prova.recognition.model import Model
+    from prova.training.train import train
+
+    sets, devs, lms = (
+        list(map(Dataset.load, data)),
+        list(map(Dataset.load, dev or ())),
+        list(map(LanguageModel, lm or ())),
+    )
+    start = Model.open(init, profile=sets[0].profile) if init else None
+    train(sets, devs, out, lms, settings.model, settings.train, settings.search, settings.calibrate, start)
+    processes.finish()
+
+
+def tune(
+    model: ModelName,
+    out: Out,
+    dev: Dev,
+    lm: Lms = None,
+    language: Language = None,
+    config: ConfigFile = None,
+    changes: Changes = None,
+    teacher: TeacherName = None,
+) -> None:
+    """Give a model LMs, decoding weights and a calibrator fitted on dev, and save it in OUT.
+
+    For a model that was trained without --dev, its training speech can serve as dev.
+    """
+    from prova.config import load_config
+    from prova.corpus.data import Dataset
+    from prova.libraries import require_libraries
+    from prova.lm.query import LanguageModel
+    from prova.recognition.model import Model
+    from prova.recognition.tune import tune
+
+    require_libraries()
+    settings, data = load_config(config, changes or (), teacher), Dataset.load(dev)
+    language = language or settings.teacher(teacher).language
+    lms, opened = list(map(LanguageModel, lm or ())), Model.open(model, language, data.profile)
+    tune(opened, data, out, lms, opened.config.search.overridden(settings.search), settings.calibrate)
+
+
+def select(
+    models: Annotated[list[Path], typer.Argument(metavar="MODEL...", help="The candidates.")],
+    out: Out,
+    dev: Devs,
+    drop_marks: DropMarks = False,
+) -> None:
+    """Make one model directory that decodes each language with the candidate that is best on its dev set."""
+    from prova.corpus.data import Dataset
+    from prova.recognition.select import select
+
+    for code, found in select(models, list(map(Dataset.load, dev)), out, drop_marks)["languages"].items():
+        typer.echo(f"{code}: {found['winner']}, dev WER {found['dev_wer'][found['winner']]:.2f}")
+
+
+def features(
+    data: Data,
+    speeds: Annotated[bool, typer.Option("--speeds", help="At each of train.speeds, as training needs.")] = False,
+    shard: ShardOption = None,
+    config: ConfigFile = None,
+    changes: Changes = None,
+    teacher: TeacherName = None,
+) -> None:
+    """Fill the feature cache ahead of training, which otherwise does that itself in one job."""
+    from prova.config import load_config
+    from prova.jobs.shards import Shard
+
+    settings, part = load_config(config, changes or (), teacher), Shard.parse(shard)
+
+    from prova.corpus.data import Manifest
+    from prova.models.network import frozen_layers
+
+    takes = ((u.clip, speed) for u in Manifest.open(data) for speed in (settings.train.speeds if speeds else [1.0]))
+    frozen_layers(settings.model).fill(takes, part)
