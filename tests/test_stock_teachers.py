@@ -2,14 +2,18 @@
 
 import json
 
+import numpy as np
+import pytest
 from support import ROOT, write
 
 from prova.io.files import read_lines, write_table
 from prova.lm.fusion import Fusion
+from prova.lm.number_skipping import NumberSkippingFusion
 from prova.lm.query import LanguageModel
 from prova.recognition.grid_search import TuningSet, tune_weights
 from prova.search.hypotheses import Hypothesis, NBest, SearchSettings
 from prova.search.lattices import Lattices
+from prova.text.profile import load_profile
 
 TEACHERS = ("openai/whisper-tiny", "openai/whisper-base", "facebook/wav2vec2-base-960h")
 
@@ -31,9 +35,20 @@ def test_an_lm_that_knows_the_words_mends_whispers_errors(prova, real_data, tmp_
     assert errors[1] < errors[0]
 
 
+def test_whispers_numbers_cut_a_hypothesis_as_they_cut_the_lms_text(prova, tmp_path):
+    prova("lm", write(tmp_path / "a.txt", "In 1836 it was founded."), tmp_path / "lm", "--language", "en")
+    lm, raw = LanguageModel(tmp_path / "lm"), LanguageModel(tmp_path / "lm" / "lm.arpa")
+    assert lm.lacks_numbers and not raw.lacks_numbers and "1836" not in lm.unigrams
+    plain, skipping = Fusion([lm]).terms, NumberSkippingFusion([lm], load_profile("en")).terms
+    assert skipping("in 1901 it was") == pytest.approx(np.add(plain("in"), plain("it was")))
+    assert skipping("in 1901 it w", False) == pytest.approx(np.add(plain("in"), plain("it w", False)))
+    assert skipping("in 19", False) == plain("in") and skipping("it w", False) == plain("it w", False)
+
+
 def test_tuning_drops_a_word_lm_that_only_does_harm():
     class Misled:
-        fusion, usual_lm_weight = Fusion([LanguageModel(ROOT / "tests/stored/format-1/model/lm/0/lm.arpa")]), 0.2
+        fusion = Fusion([LanguageModel(ROOT / "tests/stored/format-1/model/lm/0/lm.arpa")])
+        usual_lm_weight, usual_letter_bonus = 0.2, 1.0
 
         def encode_batches(self, clips):
             return []

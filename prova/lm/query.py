@@ -97,6 +97,11 @@ class LanguageModel:
     def is_prior(self) -> bool:
         return bool(self.record.get("relatives"))
 
+    @property
+    def lacks_numbers(self) -> bool:
+        """Whether its text was cut at numbers. Raw text is not, nor was any before profiles had versions."""
+        return "version" in (self.record.get("language") or {})
+
     def mean_score(self, words: list[str]) -> float:
         """The log-probability per token; 0 for no words."""
         scores = [score for word in self.token_scores(words) for score in word]

@@ -15,6 +15,7 @@ from prova.corpus.segmentation import speech_in
 from prova.jobs.shards import by_seconds
 from prova.lm.denominator import DenominatorLm
 from prova.lm.fusion import Fusion, Weights
+from prova.lm.number_skipping import NumberSkippingFusion
 from prova.models import hardware
 from prova.models.backbones import FRAME_SECONDS
 from prova.models.network import Encoded, Network
@@ -190,6 +191,8 @@ class WhisperRecogniser(Recogniser):
     usual_lm_weight = 0.2  # its decoder is a language model already
 
     def __init__(self, network: Network, profile: Profile, fusion: Fusion, pretrained: bool):
+        if any(lm.lacks_numbers for lm in fusion.lms):
+            fusion = NumberSkippingFusion(fusion.lms, profile)
         super().__init__(profile, fusion)
         assert network.decoder and network.tokens
         self.network = network
