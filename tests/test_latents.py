@@ -299,7 +299,8 @@ def test_the_second_model_joins_and_parts_words_and_their_times_follow(first, se
     own = NBest(
         (Hypothesis(first, 0.0),), tuple(Word(n, n + 1, -1.0) for n in range(count)), {}, {"switches": switches}
     )
-    ours = SimpleNamespace(profile=None, fusion=Fusion(), usual_lm_weight=0, search=lambda *_: [own])
+    ours = SimpleNamespace(profile=None, fusion=Fusion(), usual_lm_weight=0, usual_letter_bonus=0)
+    ours.search, ours.lm_score = lambda *_: [own], lambda *_: 0.0
     ours.score = lambda _, texts: [{first: 0.0, said: -2.0}.get(text, -9.0) for text in texts]
     theirs = SimpleNamespace(transcribe=lambda *_: [nbest({second: 0})])
     both = TwoModelRecogniser(ours, theirs, RescoringWeights(word=4), None)

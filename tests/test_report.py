@@ -53,9 +53,8 @@ def test_the_report_stands_alone_plays_its_audio_and_shows_markup_as_text(prova,
 
     browser.get((tmp_path / "alone" / "r.html").as_uri())
     shown = browser.find_element(By.TAG_NAME, "body").text
-    wer = float(
-        prova("score", tmp_path / "data" / "test", tmp_path / "exp" / "final" / "decode" / "test").out.split()[1]
-    )
+    decoded = tmp_path / "exp" / "final" / "decode" / "test"
+    wer = float(prova("score", tmp_path / "data" / "test", decoded, "--raw").out.split()[1])  # HOSTILE is as written
     assert f"final {wer:.1f} [" in shown and "route_to_human" in shown and "<b>north</b> 1 " in shown
     assert all(word in shown for word in HOSTILE.split()) and not browser.find_elements(By.TAG_NAME, "script")
     assert "elders" not in browser.page_source and secret.id not in browser.page_source

@@ -79,7 +79,7 @@ def test_calibration_and_routing_refuse_the_wrong_speech_or_teachers(prova, exp,
     prova("teach", exp / "seed", demo / "train", tmp_path / "heard")
     out = tmp_path / "out"
     assert "in the training data" in prova.refuses("calibrate", demo / "train", tmp_path / "heard", out)
-    assert "no transcript" in prova.refuses("calibrate", demo / "pool", exp / "seed-pool", out)
+    assert "no transcribed words" in prova.refuses("calibrate", demo / "pool", exp / "seed-pool", out)
     assert "other data" in prova.refuses("calibrate", demo / "test", exp / "seed-dev", out)
     assert "2 teachers are needed" in prova.refuses("route", exp / "calibrate", demo / "pool", exp / "seed-pool", out)
     assert not out.exists()

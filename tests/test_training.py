@@ -241,9 +241,7 @@ numpy.save({str(tmp_path / "logits")!r}, Model.open({str(tmp_path)!r}).recognise
 """
     subprocess.run([sys.executable, "-c", script], check=True)
     loaded, clips = np.load(tmp_path / "logits.npy"), Dataset.load(few / "dev").clips[:1]
-    assert np.allclose(
-        loaded, run_network(network, clips)[0].ctc[0].cpu(), atol=0.05
-    )  # merging LoRA rounds them
+    assert np.allclose(loaded, run_network(network, clips)[0].ctc[0].cpu(), atol=0.05)  # merging LoRA rounds them
     assert np.array_equal(loaded, run_network(network.merged(), clips)[0].ctc[0].cpu())
 
 
