@@ -7,11 +7,11 @@ import pytest
 from support import DEMO, WHISPER, tiny_checkpoints, write
 
 from prova.cli import main
-from prova.config import load_config
 from prova.corpus.data import Dataset
 from prova.lm.build import LmOptions, build_lm
 from prova.lm.query import LanguageModel
 from prova.prep.prepare import prepare
+from prova.recipe.config import load_config
 from prova.recognition.model import Model
 from prova.recognition.teach import teach
 from prova.selftrain.calibrate import calibrate

@@ -6,9 +6,9 @@ import subprocess
 import yaml
 from support import ROOT, WHISPER, chirp, write, write_audio, write_parquet
 
-from prova.config import load_config
 from prova.corpus.data import Dataset
 from prova.io.files import read_table
+from prova.recipe.config import load_config
 from prova.recognition.model import Model
 
 

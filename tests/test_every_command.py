@@ -8,7 +8,7 @@ import typer
 from support import DEMO, ROOT, WHISPER, write
 
 from prova.cli import app
-from prova.config import load_config
+from prova.recipe.config import load_config
 
 CONFIG = f"""
 model: {{backbone: {WHISPER}, layers: [1], head: {{blocks: 1, width: 16}}, lora: null}}
@@ -64,6 +64,7 @@ WITHOUT_OUTPUT = {
     "features",
     "recipe check",
     "recipe list",
+    "recipe settings",
     "recipe jobs",
     "recipe best",
 }  # the first fills only prova's cache

@@ -20,7 +20,6 @@ import pytest
 from support import ROOT, chirp, nbest, write, write_audio, write_nchlt, write_parquet
 
 from prova.codeswitch.prompts import suggestions
-from prova.config import load_config
 from prova.corpus.data import Dataset, read_json_lines, write_data, write_json_lines
 from prova.errors import InputError
 from prova.io.elan import Annotation, Tier, read_elan, write_elan
@@ -32,6 +31,7 @@ from prova.jobs.slurm import sbatch_options
 from prova.lm.build import LmOptions, build_lm
 from prova.prep.prepare import PrepOptions, prepare
 from prova.prior.family import load_family
+from prova.recipe.config import load_config
 from prova.recognition.model import Model
 from prova.scoring.score import score_files
 from prova.search.lattices import Lattices, write_part

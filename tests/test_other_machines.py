@@ -13,11 +13,11 @@ import transformers
 from safetensors.torch import load_file
 from support import ROOT, write
 
-from prova.config import load_config
 from prova.errors import InputError
 from prova.libraries import require_libraries
 from prova.models.checkpoint import Checkpoint
 from prova.recipe.check import check_config
+from prova.recipe.config import load_config
 
 PYTHON = r"""#!/bin/bash
 case "$*" in

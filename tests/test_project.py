@@ -8,7 +8,7 @@ import typer
 from support import ROOT
 
 from prova.cli import app
-from prova.config import Config
+from prova.recipe.config import RecipeConfig
 from prova.settings import keys_of
 from prova.text.profile import Profile
 
@@ -21,7 +21,7 @@ def test_help_and_score_load_no_heavy_library():
 def test_every_setting_is_documented():
     manual = "".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("*.md"))
     named = {part for code in re.findall(r"`([\w.]+)`", manual) for part in code.split(".")}
-    assert {*keys_of(Config), *keys_of(Profile)} - named == set()
+    assert {*keys_of(RecipeConfig), *keys_of(Profile)} - named == set()
 
 
 def test_the_command_reference_has_every_command_and_option():

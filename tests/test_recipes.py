@@ -8,8 +8,7 @@ import zipfile
 import pytest
 from support import ROOT, write
 
-from prova.config import load_config
-from prova.recipe.ablations import ablation_runs
+from prova.recipe.config import load_config
 from prova.recipe.tables import put_section
 
 
@@ -54,7 +53,7 @@ def test_every_shipped_config_is_valid_and_the_gpu_one_has_the_methods_teachers(
 
 def test_each_ablation_changes_what_it_names():
     path = ROOT / "egs" / "malagasy" / "conf" / "cpu.yaml"
-    runs = {run.name: run for run in ablation_runs(load_config(path))}
+    runs = {run.name: run for run in load_config(path).ablation_runs()}
     settings = {name: load_config(path, run.changes) for name, run in runs.items()}
     on = {name: "".join(c[1] for c in ("c1", "c2", "c3", "c4") if getattr(s.em, c)) for name, s in settings.items()}
     assert [on[name] for name in ("final", "no-c1", "no-c4", "no-constraints")] == ["1234", "234", "123", ""]

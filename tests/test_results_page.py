@@ -6,8 +6,8 @@ import shutil
 import pytest
 from support import write
 
-from prova.config import Config
 from prova.corpus.data import Dataset
+from prova.recipe.config import RecipeConfig
 from prova.recipe.results import write_results
 
 
@@ -34,7 +34,7 @@ def test_the_results_cover_the_sets_that_exist(demo, tmp_path, sets, calibrated_
     for name, record in records.items():
         (tmp_path / "exp" / name).parent.mkdir(parents=True, exist_ok=True)
         write(tmp_path / "exp" / name, json.dumps({"format": 1} | record))
-    write_results(tmp_path, tmp_path / "RESULTS.md", Config())
+    write_results(tmp_path, tmp_path / "RESULTS.md", RecipeConfig())
     page = (tmp_path / "RESULTS.md").read_text(encoding="utf-8")
     assert [name for name in ("dev", "test") if f"| {name} | what it is |" in page] == sets
     assert f"| teacher | {calibrated_on} WER |" in page and ("## Word confidences" in page) == ("test" in sets)

@@ -8,9 +8,13 @@ import sys
 import pytest
 from support import ROOT, write
 
+from prova.recipe.config import RecipeConfig
+from prova.recipe.jobs import assignment, job_arrays, job_variables, stage_variables
+
 FAKE = r"""#!/bin/bash
 case "$1 ${2:-}" in
-  "recipe list") if [[ -f lists/$3${6:+.$6} ]]; then cat "lists/$3${6:+.$6}"; fi ;;
+  "recipe list") ;;
+  "recipe settings") cd settings && if [[ ${5:-} == --job ]]; then cat "$4.$6"; else cat "${@:4}"; fi ;;
   "recipe jobs") echo 1 ;;
   "recipe best") echo ce ;;
   score*) echo "$*" >>calls && mkdir -p "$5" && echo "%WER 1.00" >"$5/wer" ;;
@@ -21,23 +25,24 @@ esac
 
 
 class Recipe:
-    """A copy of a recipe's run.sh, whose data directories are empty and whose config is a folder of lists."""
+    """A copy of a recipe's run.sh, whose data directories are empty and whose config's answers are kept in files."""
 
-    def __init__(self, home, name, sets, **lists):
+    def __init__(self, home, name, sets, **sections):
         self.home = home
         shutil.copy(ROOT / "egs" / name / "run.sh", home)
         (home / "bin").mkdir()
-        (home / "lists").mkdir()
         write(home / "bin" / "prova", FAKE).chmod(0o755)
         write(home / "path.sh", f"export PATH='{home}/bin':$PATH PROVA_RECIPES='{ROOT}/recipes'")
         write(home / "cmd.sh", *(f"{kind}_cmd='prova launch'" for kind in ("train", "cuda", "decode")))
         for one in sets:
             (home / "data" / one).mkdir(parents=True)
             (home / "data" / one / "cuts.jsonl.gz").touch()
-        for what, lines in (
-            {"lms": ["char"], "teachers": ["seed", "stock"], "checkpoint.stock": ["mms"]} | lists
-        ).items():
-            write(home / "lists" / what, *lines)
+        config = RecipeConfig(lms=["char"], teachers={"stock": {"checkpoint": "mms"}}, **sections)
+        answers = {name: {name: value} for name, value in stage_variables(config).items()}
+        for array, jobs in job_arrays(config).items():
+            answers |= {f"{array}.{n}": job_variables(config, array, n, {}) for n in range(1, len(jobs) + 1)}
+        for file, variables in answers.items():
+            write(home / "settings" / file, *(assignment(*variable) for variable in variables.items()))
 
     def run(self, *options):
         """What it printed, with both streams in their order."""
@@ -50,7 +55,11 @@ class Recipe:
         return [line for line in (self.home / "calls").read_text().splitlines() if part in line]
 
 
-EXPERIMENTS = {"ablations": ["a seed", "b seed"], "priors": ["no_prior all"], "latents": ["no_latents", "latents"]}
+EXPERIMENTS = {
+    "ablate": {"only": ["plain-2"]},
+    "prior": {"family": "austronesian", "relatives": ["ind"]},
+    "latents": {},
+}
 
 
 def test_with_dev_every_stage_chooses_on_it_and_the_result_comes_last(tmp_path):
@@ -101,11 +110,42 @@ def test_the_demo_tries_the_latents_only_when_asked_and_git_ignores_what_it_writ
 
 @pytest.mark.parametrize("name", ["yoruba", "killkan"])
 def test_a_job_starts_for_each_system(tmp_path, name):
-    lists = {"systems": ["a", "b", "c"], "candidates": ["a", "c"], "switching": ["a start 0", "b start 1", "c start 1"]}
-    recipe = Recipe(tmp_path, name, ["train", "dev", "test"], **lists)
+    tone, switching = {"backbones": {"a": {}}, "strategies": ["control", "pitch"]}, {"systems": ["wce", "nbest"]}
+    recipe = Recipe(tmp_path, name, ["train", "dev", "test"], tone=tone, switching=switching)
     recipe.run()
     assert [" JOB=1:3 " in call for call in recipe.calls("--max-jobs-run")] == [True, True]
-    assert recipe.calls("select exp/a exp/c exp/final" if name == "yoruba" else "decode_nth.sh JOB test a b c")
+    assert recipe.calls("select exp/a-plain exp/a-pitch exp/final" if name == "yoruba" else "--job JOB --part test")
+
+
+@pytest.mark.parametrize(
+    ("job", "expected"),
+    [
+        ("prova_mg/baseline.sh --job 2", "em exp/seed data/pool_truth exp/oracle --set em.labels=oracle"),
+        ("prova_mg/ablation.sh --job 3 --part teach", "--lm exp/lm/char --set train.seed=2"),
+        ("prova_mg/ablation.sh --job 1", "exp/teach/seed/sample exp/teach/stock/sample exp/ablation/final/route"),
+        ("prova_mg/ablation.sh --job 2", "em exp/ablation/seed-2 exp/ablation/pool exp/ablation/plain-2"),
+        ("prova_mg/prior.sh --job 4", "--relative ind=data/relatives/ind/text --family austronesian"),
+        ("tone/system.sh --job 2", "train exp/tone --dev data/dev --lm exp/lm/char exp/a-both"),
+        ("code_switch/system.sh --job 2", "train exp/remined/mined/2 exp/remined --init exp/remined/rounds/1"),
+        ("code_switch/system.sh --job 2 --part test", "decode exp/remined data/test"),
+    ],
+)
+def test_a_job_works_from_its_own_settings(tmp_path, job, expected):
+    others = {"tone": {"backbones": {"a": {}}, "strategies": ["both"]}, "switching": {"systems": ["remined"]}}
+    recipe = Recipe(tmp_path, "malagasy", ["train", "dev", "test", "pool"], **EXPERIMENTS, **others)
+    script, *options = job.split()
+    subprocess.run(["bash", ROOT / "recipes" / script, *options], cwd=tmp_path, check=True)
+    assert len(recipe.calls(expected)) == 1
+
+
+def test_settings_reach_the_shell_as_text(prova, tmp_path):
+    odd = "my $(touch a) 'model'"
+    config = write(tmp_path / "c.yaml", json.dumps({"tone": {"backbones": {"a": {}}, "zero_shot": [odd, "*"]}}))
+    script = prova("recipe", "settings", config, "zero_shot").out + 'printf "%s\\n" "${zero_shot[@]}"'
+    assert subprocess.check_output(["bash", "-c", script], cwd=tmp_path, text=True).splitlines() == [odd, "*"]
+    assert prova("recipe", "list", "zero-shot", config).out.splitlines() == [odd, "*"]
+    assert "no section that gives 'starts'" in prova.refuses("recipe", "settings", config, "starts")
+    assert "there is no job 7" in prova.refuses("recipe", "settings", config, "systems", "--job", 7)
 
 
 def link_texts(home, names, *arguments):

@@ -56,10 +56,10 @@ def near_miss(
     teacher: TeacherName = None,
 ) -> None:
     """Add near-misses to tagged, transcribed speech, for contrastive training."""
-    from prova.config import load_config
     from prova.jobs.shards import Shard
+    from prova.recipe.config import load_config
 
-    settings, part = load_config(config, changes or (), teacher), Shard.parse(shard)
+    settings, part = load_config(config, changes, teacher), Shard.parse(shard)
     if shard and not lattices:
         raise InputError("every shard needs all the lists; make them with prova teach --no-lm, and pass --lattices")
 
@@ -88,12 +88,12 @@ def add_model(
     changes: Changes = None,
 ) -> None:
     """Add a second acoustic model, whose words compete with MODEL's at switches, and weigh it on dev."""
-    from prova.config import load_config
     from prova.corpus.data import Dataset
+    from prova.recipe.config import load_config
     from prova.recognition.model import Model
     from prova.second_model.add_model import add_model, second_for
 
-    settings, data = load_config(config, changes or ()), Dataset.load(dev)
+    settings, data = load_config(config, changes), Dataset.load(dev)
     first = Model.open(model, profile=data.profile)
     add_model(
         first,

@@ -55,15 +55,31 @@ def list_(
     config: Path,
     teacher: TeacherName = None,
 ) -> None:
-    """Check a config, and print one of its lists for a stage script."""
-    from prova.config import load_config
-    from prova.recipe.lists import lists_of
+    """Check a config, and print one of its lists, an item on each line."""
+    from prova.recipe.config import load_config
+    from prova.recipe.jobs import shell_words, stage_variables
 
-    lists = lists_of(load_config(config, teacher=teacher), teacher)
-    if what not in lists:
-        raise InputError(f"{config} has no section that gives '{what}'; add it, or choose from: {', '.join(lists)}")
-    for line in lists[what]:
-        typer.echo(line)
+    (value,) = stage_variables(load_config(config, teacher=teacher), [what.replace("-", "_")], teacher).values()
+    for word in shell_words(value):
+        typer.echo(word)
+
+
+@app.command()
+def settings(
+    config: Path,
+    names: Annotated[list[str], typer.Argument(help="Such as lms or teachers; with --job, one array of jobs.")],
+    job: Annotated[int | None, typer.Option(min=1, help="Print this job's own settings.")] = None,
+    system: Annotated[str, typer.Option(help="The system that a job of the suite builds.")] = "seed",
+) -> None:
+    """Print the settings that a stage script or a job asks for, as shell assignments."""
+    from prova.recipe.config import load_config
+    from prova.recipe.jobs import assignment, job_variables, stage_variables
+    from prova.recipe.suite import suite_jobs
+
+    loaded = load_config(config)
+    found = job_variables(loaded, names[0], job, suite_jobs(system, config)) if job else stage_variables(loaded, names)
+    for name, value in found.items():
+        typer.echo(assignment(name, value))
 
 
 @app.command()
@@ -79,8 +95,9 @@ def jobs(
 @app.command()
 def best(config: Path, recipe: Recipe, choice: Literal["final", "one_model"]) -> None:
     """Print the code-switching system with the lowest PIER on dev."""
-    from prova.config import SwitchRecipe, load_config
+    from prova.recipe.config import load_config
     from prova.recipe.switch_results import best_system
+    from prova.recipe.switching import SwitchRecipe
 
     typer.echo(best_system(recipe, load_config(config).switching or SwitchRecipe(), choice))
 
@@ -93,9 +110,10 @@ def sample(
     minutes: Annotated[float | None, typer.Option(min=0, help="By default, those of the ablations.")] = None,
 ) -> None:
     """Write a fixed sample of the pool."""
-    from prova.config import AblationSettings, load_config
     from prova.corpus.data import Dataset
     from prova.prep.split_lists import subset
+    from prova.recipe.ablations import AblationSettings
+    from prova.recipe.config import load_config
 
     subset(Dataset.load(pool), out, minutes or (load_config(config).ablate or AblationSettings()).minutes)
 
@@ -103,8 +121,8 @@ def sample(
 @app.command()
 def combine(config: Path, recipe: Recipe) -> None:
     """Combine the teachers on dev and test in each way, ROVER's included, and test each calibrator."""
-    from prova.config import load_config
     from prova.recipe.combinations import combine
+    from prova.recipe.config import load_config
 
     combine(recipe, load_config(config))
 
@@ -112,7 +130,7 @@ def combine(config: Path, recipe: Recipe) -> None:
 @app.command()
 def results(recipe: Recipe, out: Path, config: ConfigFile = None) -> None:
     """Write a finished recipe's results as Markdown."""
-    from prova.config import load_config
+    from prova.recipe.config import load_config
     from prova.recipe.results import write_results
     from prova.recipe.suite_results import is_suite, write_suite_results
     from prova.recipe.switch_results import write_switch_results
@@ -132,7 +150,7 @@ def results(recipe: Recipe, out: Path, config: ConfigFile = None) -> None:
 @app.command()
 def section(recipe: Recipe, out: Path, which: Literal["prior", "latents"], config: ConfigFile = None) -> None:
     """Add one experiment's section to the results, or renew it."""
-    from prova.config import load_config
+    from prova.recipe.config import load_config
     from prova.recipe.latent_results import latent_section
     from prova.recipe.prior_results import prior_section
     from prova.recipe.tables import put_section

@@ -44,11 +44,11 @@ def calibrate(
     changes: Changes = None,
 ) -> None:
     """Fit the consensus, the calibrators and the router, and report how well they do."""
-    from prova.config import load_config
     from prova.corpus.data import Dataset
+    from prova.recipe.config import load_config
     from prova.selftrain.calibrate import calibrate, report_lines
 
-    settings = load_config(config, changes or ())
+    settings = load_config(config, changes)
     report = calibrate(Dataset.load(data), lattices, out, settings.calibrate, settings.route, pool or ())
     typer.echo("\n".join(report_lines(report)))
 
@@ -90,17 +90,17 @@ def em(
     changes: Changes = None,
 ) -> None:
     """Self-train under the constraints C1 to C4, and save the best round in OUT."""
-    from prova.config import load_config
     from prova.corpus.data import Dataset, by_language
     from prova.corpus.licences import permitted
     from prova.jobs.shards import Shard
     from prova.libraries import require_libraries
     from prova.models import processes
+    from prova.recipe.config import load_config
     from prova.recognition.model import Model
     from prova.selftrain.em import SelfTraining
 
     require_libraries()
-    settings, known = load_config(config, changes or ()), Dataset.load(truth) if truth else None
+    settings, known = load_config(config, changes), Dataset.load(truth) if truth else None
     gold, *others = by_language([permitted(Dataset.load(path), settings.train.restricted) for path in train])
     if others:
         raise InputError(f"{others[0].path} is in another language than {gold.path}; run prova em on one at a time")

@@ -24,9 +24,9 @@ def tone_score(
     teacher: TeacherName = None,
 ) -> None:
     """Add each utterance's tonal features and difficulty to a data directory, for a curriculum."""
-    from prova.config import load_config
+    from prova.recipe.config import load_config
 
-    settings = load_config(config, changes or (), teacher)
+    settings = load_config(config, changes, teacher)
     if bool(model) == bool(dev):
         raise InputError("the difficulty needs a WER; pass either --model, or --dev to have models trained for it")
     if shard and dev:

@@ -85,10 +85,10 @@ def train(
     teacher: TeacherName = None,
 ) -> None:
     """Train a model, tune its decoding on dev or by cross-validation, and save it in OUT. A stopped run resumes."""
-    from prova.config import load_config
     from prova.libraries import require_libraries
+    from prova.recipe.config import load_config
 
-    settings = load_config(config, changes or (), teacher)
+    settings = load_config(config, changes, teacher)
     require_libraries()
 
     from prova.corpus.data import Dataset
@@ -121,15 +121,15 @@ def tune(
 
     For a model that was trained without --dev, its training speech can serve as dev.
     """
-    from prova.config import load_config
     from prova.corpus.data import Dataset
     from prova.libraries import require_libraries
     from prova.lm.query import LanguageModel
+    from prova.recipe.config import load_config
     from prova.recognition.model import Model
     from prova.recognition.tune import tune
 
     require_libraries()
-    settings, data = load_config(config, changes or (), teacher), Dataset.load(dev)
+    settings, data = load_config(config, changes, teacher), Dataset.load(dev)
     language = language or settings.teacher(teacher).language
     lms, opened = list(map(LanguageModel, lm or ())), Model.open(model, language, data.profile)
     tune(opened, data, out, lms, opened.config.search.overridden(settings.search), settings.calibrate)
@@ -158,10 +158,10 @@ def features(
     teacher: TeacherName = None,
 ) -> None:
     """Fill the feature cache ahead of training, which otherwise does that itself in one job."""
-    from prova.config import load_config
     from prova.jobs.shards import Shard
+    from prova.recipe.config import load_config
 
-    settings, part = load_config(config, changes or (), teacher), Shard.parse(shard)
+    settings, part = load_config(config, changes, teacher), Shard.parse(shard)
 
     from prova.corpus.data import Manifest
     from prova.models.network import frozen_layers

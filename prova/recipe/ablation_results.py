@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from prova.config import Config
 from prova.corpus.data import Dataset
 from prova.io.markdown import ranged, table
-from prova.recipe.ablations import ablation_runs, seed_name
+from prova.recipe.config import RecipeConfig
 from prova.recipe.tables import error_table
 from prova.scoring.score import Score, score_files
 from prova.settings import read_record
@@ -20,9 +19,9 @@ WAYS = {
 }
 
 
-def ablation_sections(recipe: Path, config: Config) -> Iterator[str]:
+def ablation_sections(recipe: Path, config: RecipeConfig) -> Iterator[str]:
     home = recipe / "exp" / "ablation"
-    runs = ablation_runs(config)
+    runs = config.ablation_runs()
     if not config.ablate or not all((home / run.name / "decode" / "test" / "text").is_file() for run in runs):
         return
 
@@ -38,8 +37,8 @@ def ablation_sections(recipe: Path, config: Config) -> Iterator[str]:
 
     folders = {f"seed, {config.train.seed}": recipe / "exp" / "seed"}
     folders |= {f"{name}, {config.train.seed}": home / name for name in ("plain", "final") if name in about}
-    for number in config.ablate.seeds:
-        for name in (seed_name(number), f"plain-{number}", f"final-{number}"):
+    for seed, number in config.ablate.seed_models.items():
+        for name in (seed, f"plain-{number}", f"final-{number}"):
             if name in {one for run in runs for one in (run.name, *run.teachers)}:
                 folders[name.replace("-", ", ")] = home / name
     yield from ("## Random seeds", "")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from prova.config import Config, load_config, variant_names
+from prova.config import Config
 from prova.errors import InputError
 from prova.libraries import require_libraries
 from prova.models.checkpoint import find_checkpoint
@@ -12,7 +12,7 @@ from prova.models.network import frozen_layers
 from prova.models.pretrained import require_ctc_head
 from prova.models.whisper import WhisperTokens
 from prova.prior.family import load_family
-from prova.recipe.ablations import ablation_runs
+from prova.recipe.config import load_config
 from prova.recognition.model import LANGUAGES
 from prova.text.profile import load_profile
 
@@ -21,18 +21,18 @@ def check_config(path: Path) -> None:
     """Refuse a config on which a later stage would fail. It downloads the checkpoints' settings, but no weights."""
     config = load_config(path)
     require_libraries()
-    for run in ablation_runs(config):
+    for run in config.ablation_runs():
         load_config(path, run.changes)
-    for name in [*(() if config.tone else ["seed"]), *variant_names(config)]:
-        with _naming(path, f"{'teacher' if name in config.teachers else 'system'} {name}"):
+    for name in [*(() if config.tone else ["seed"]), *config.variants()]:
+        with _naming(path, config.describe(name)):
             if checkpoint := config.teacher(name).checkpoint:
-                _check_stock(checkpoint)
+                _check_pretrained(checkpoint)
             else:
                 _check_trained(load_config(path, teacher=name))
     if config.tone:
         with _naming(path, "tone.zero_shot"):
             for checkpoint in config.tone.zero_shot:
-                _check_stock(checkpoint)
+                _check_pretrained(checkpoint)
     if config.prior:
         with _naming(path, "prior.family"):
             load_family(config.prior.family)
@@ -41,7 +41,9 @@ def check_config(path: Path) -> None:
             load_profile(config.near_miss.embedded)
         if config.switching.second:
             with _naming(path, "switching.second"):
-                _check_stock(config.switching.second)
+                if not config.near_miss.embedded:
+                    raise InputError("it needs the embedded language; set `near_miss.embedded` to its code")
+                _check_pretrained(config.switching.second)
 
 
 @contextmanager
@@ -52,7 +54,7 @@ def _naming(path: Path, part: str) -> Iterator[None]:
         raise InputError(f"{path}, {part}: {error}") from None
 
 
-def _check_stock(name: str) -> None:
+def _check_pretrained(name: str) -> None:
     if any((Path(name) / file).is_file() for file in ("model.json", LANGUAGES)):
         return
     if (checkpoint := find_checkpoint(name)).model_type != "whisper":

@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from prova.config import PriorRecipe
 from prova.corpus.data import Dataset
 from prova.io.markdown import table
+from prova.recipe.prior import TEXTS, PriorRecipe
 from prova.recipe.tables import difference, heading, with_interval
 from prova.recognition.model import Model
 from prova.scoring.score import score_files
 from prova.scoring.statistics import compare
-
-TEXTS = {"transcripts": "the training transcripts alone", "all": "all its text"}
 
 
 def prior_section(recipe: Path, settings: PriorRecipe) -> Iterator[str]:

@@ -4,12 +4,12 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from prova.config import Config
 from prova.corpus.data import CUTS, Dataset
 from prova.io.atomic import staged_file, write_lines
 from prova.io.markdown import cell, table
 from prova.recipe.ablation_results import SETS, ablation_sections
 from prova.recipe.confidences import judged_words
+from prova.recipe.config import RecipeConfig
 from prova.recipe.tables import difference, error_table, heading, p_value
 from prova.scoring.confidence import ece, nce
 from prova.scoring.score import Score, score_files
@@ -24,7 +24,7 @@ SYSTEMS = {
 }
 
 
-def write_results(recipe: Path, out: Path, config: Config) -> None:
+def write_results(recipe: Path, out: Path, config: RecipeConfig) -> None:
     exp = recipe / "exp"
     sets = [s for s in SETS if (recipe / "data" / s / CUTS).is_file()]
     names = [

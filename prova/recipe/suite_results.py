@@ -9,16 +9,11 @@ from prova.corpus.data import Dataset
 from prova.io.atomic import write_lines
 from prova.io.markdown import cell, table
 from prova.recipe.confidences import judged_words
+from prova.recipe.suite import SYSTEMS
 from prova.recipe.tables import heading
 from prova.scoring.confidence import ece, nce
 from prova.scoring.pooled import mean_relative_change
 from prova.scoring.score import Score, score_files
-
-SYSTEMS = {
-    "release": "commit 08e7332's defaults, with 15 minutes as train and 5 as dev",
-    "with_dev": "today's defaults, with the same 15 and 5 minutes",
-    "seed": "today's defaults, with all 20 minutes and cross-validation",
-}
 
 
 def is_suite(recipe: Path) -> bool:

@@ -7,12 +7,12 @@ from typing import Any
 
 from prova.codeswitch.gates import REMOVALS
 from prova.codeswitch.systems import SYSTEMS
-from prova.config import SwitchRecipe
 from prova.corpus.data import Dataset
 from prova.errors import InputError
 from prova.io.atomic import write_lines
 from prova.io.markdown import ranged, table
 from prova.recipe.latent_results import switch_detection
+from prova.recipe.switching import SwitchRecipe
 from prova.recipe.tables import heading, with_interval
 from prova.scoring.detection import Detection
 from prova.scoring.score import Score, score_files

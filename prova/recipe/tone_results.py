@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from prova.config import ToneRecipe
 from prova.corpus.data import CUTS, Dataset
 from prova.io.atomic import write_lines
 from prova.io.files import read_lines
 from prova.io.markdown import cell, table
 from prova.recipe.ablation_results import SETS
 from prova.recipe.tables import difference, heading, p_value, with_interval
+from prova.recipe.tone import ToneRecipe
 from prova.scoring.score import Score, score_files
 from prova.scoring.statistics import compare
 from prova.settings import read_record

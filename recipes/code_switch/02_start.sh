@@ -4,9 +4,10 @@
 . "$(dirname "$0")/../utils/stage.sh"
 
 lm_options
-for name in $(prova recipe list starts "$conf"); do
+ask starts
+for name in ${starts[@]+"${starts[@]}"}; do
   shared "$cuda_cmd" data/train 2 "exp/log/features.$name.log" \
     prova features data/train --speeds --config "$conf" --system "$name"
   $fit_cmd "exp/log/train.$name.log" \
-    prova train data/train "exp/$name" --dev data/dev ${lms[@]+"${lms[@]}"} --config "$conf" --system "$name"
+    prova train data/train "exp/$name" --dev data/dev ${lm_args[@]+"${lm_args[@]}"} --config "$conf" --system "$name"
 done

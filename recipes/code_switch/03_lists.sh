@@ -3,8 +3,8 @@
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
-size=$(prova recipe list nbest "$conf")
-for name in $(prova recipe list starts "$conf"); do
+ask starts nbest
+for name in ${starts[@]+"${starts[@]}"}; do
   $cuda_cmd JOB=1:"$nj" "exp/log/lists.$name.JOB.log" \
-    prova teach "exp/$name" data/train "exp/$name/lists" --no-lm --beam "$size" --nbest "$size" --shard "JOB/$nj"
+    prova teach "exp/$name" data/train "exp/$name/lists" --no-lm --beam "$nbest" --nbest "$nbest" --shard "JOB/$nj"
 done

@@ -3,6 +3,6 @@
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
-read_list switching
-$cuda_cmd --max-jobs-run "$nj" JOB=1:"${#items[@]}" exp/log/system.JOB.log \
-  bash "$(dirname "$0")/system.sh" --conf "$conf" --job JOB
+ask switching
+$cuda_cmd --max-jobs-run "$nj" JOB=1:"${#switching[@]}" exp/log/system.JOB.log \
+  bash "$(dirname "$0")/system.sh" --conf "$conf" --job JOB --part train

@@ -3,8 +3,7 @@
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
-second=$(prova recipe list second "$conf")
+ask second embedded
 if [[ -z $second ]]; then exit 0; fi
-read -r checkpoint language <<<"$second"
 $decode_cmd exp/log/second.log \
-  prova add-model exp/one_model exp/two_models --dev data/dev --train data/train --second "$checkpoint" --language "$language"
+  prova add-model exp/one_model exp/two_models --dev data/dev --train data/train --second "$second" --language "$embedded"

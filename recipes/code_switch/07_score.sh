@@ -3,10 +3,9 @@
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
-read_list switching
-systems=(${items[@]+"${items[@]%% *}"})
-$decode_cmd --max-jobs-run "$nj" JOB=1:"${#systems[@]}" exp/log/decode.JOB.log \
-  bash "$(dirname "$0")/../utils/decode_nth.sh" JOB test ${systems[@]+"${systems[@]}"}
+ask switching
+$decode_cmd --max-jobs-run "$nj" JOB=1:"${#switching[@]}" exp/log/decode.JOB.log \
+  bash "$(dirname "$0")/system.sh" --conf "$conf" --job JOB --part test
 for name in start two_models; do
   if [[ -f exp/$name/model.json ]]; then
     for set in dev test; do decode_set "$name" "$set"; done

@@ -1,10 +1,13 @@
 #!/usr/bin/env bash
-# One system's job. Options: --conf YAML, --job N.
+# One system's job. Options: --conf YAML, --job N, --part train (which also decodes dev) or test.
 job=1
+part=train
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
-read -r name start rounds < <(prova recipe list switching "$conf" | sed -n "${job}p")
+ask switching --job "$job" # name, start, and rounds of mining
+if [[ $part == test ]]; then exec prova decode "exp/$name" data/test "exp/$name/decode/test"; fi
+
 settings=(--config "$conf" --system "$name")
 shopt -s nullglob
 texts=(data/embedded/text/*)

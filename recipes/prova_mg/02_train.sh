@@ -6,17 +6,18 @@
 lm_options
 transcribed data
 dev_options data
-options=(--config "$conf" ${lms[@]+"${lms[@]}"})
+options=(--config "$conf" ${lm_args[@]+"${lm_args[@]}"})
 
-for name in $teachers; do
-  checkpoint=$(prova recipe list checkpoint "$conf" --teacher "$name")
+ask teachers
+for ((job = 1; job <= ${#teachers[@]}; job++)); do
+  ask teachers --job "$job" # name, model, checkpoint
   if [[ -n $checkpoint ]]; then
     $cuda_cmd "exp/log/train.$name.log" \
-      prova tune "$checkpoint" "$(model_of "$name")" --teacher "$name" --dev "data/$calibration_set" "${options[@]}"
+      prova tune "$checkpoint" "$model" --teacher "$name" --dev "data/$calibration_set" "${options[@]}"
   else
     shared "$cuda_cmd" data/train 2 "exp/log/features.$name.log" \
       prova features data/train --speeds --config "$conf" --teacher "$name"
     $fit_cmd "exp/log/train.$name.log" \
-      prova train "${train[@]}" "$(model_of "$name")" --teacher "$name" ${dev[@]+"${dev[@]}"} "${options[@]}"
+      prova train "${train[@]}" "$model" --teacher "$name" ${dev[@]+"${dev[@]}"} "${options[@]}"
   fi
 done

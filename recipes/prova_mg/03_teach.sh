@@ -4,12 +4,14 @@
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
-for name in $teachers; do
+ask teachers
+for ((job = 1; job <= ${#teachers[@]}; job++)); do
+  ask teachers --job "$job" # name, model
   for set in "$calibration_set" pool; do
     jobs=$(prova recipe jobs "data/$set" "$nj")
     options=(--shard "JOB/$jobs")
     if [[ $set == train ]]; then options+=(--held-out); fi
     $cuda_cmd JOB=1:"$jobs" "exp/log/teach.$name.$set.JOB.log" \
-      prova teach "$(model_of "$name")" "data/$set" "exp/teach/$name/$set" "${options[@]}"
+      prova teach "$model" "data/$set" "exp/teach/$name/$set" "${options[@]}"
   done
 done

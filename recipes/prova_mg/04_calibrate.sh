@@ -3,6 +3,7 @@
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
+ask teachers
 lattices_of pool
 pool=(${lattices[@]+"${lattices[@]/#/--pool=}"})
 lattices_of "$calibration_set"

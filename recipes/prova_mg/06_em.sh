@@ -11,7 +11,8 @@ job=(prova em exp/seed exp/route exp/final "${options[@]}" ${exempt[@]+"${exempt
 
 parts=50 # for each job of an E-step, since each must first fit the calibrators
 if (($(prova recipe jobs data/pool "$nj" --each "$parts") > 1)); then
-  for round in $(prova recipe list rounds "$conf"); do
+  ask rounds
+  for round in ${rounds[@]+"${rounds[@]}"}; do
     shared "$cuda_cmd" data/pool "$parts" "exp/log/estep.$round.log" "${job[@]}"
     $fit_cmd "exp/log/em.$round.log" "${job[@]}" --one-round
   done

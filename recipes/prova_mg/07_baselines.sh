@@ -3,9 +3,6 @@
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
-if [[ -f data/pool_truth/text ]]; then
-  transcribed data
-  dev_options data
-  $cuda_cmd JOB=1:2 exp/log/baseline.JOB.log \
-    bash "$(dirname "$0")/baseline.sh" JOB --config "$conf" "${train[@]/#/--train=}" ${dev[@]+"${dev[@]}"}
-fi
+if [[ ! -f data/pool_truth/text ]]; then exit 0; fi
+ask baselines
+$cuda_cmd JOB=1:"${#baselines[@]}" exp/log/baseline.JOB.log bash "$(dirname "$0")/baseline.sh" --conf "$conf" --job JOB

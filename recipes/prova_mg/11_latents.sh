@@ -5,8 +5,8 @@
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
-systems=$(prova recipe list latents "$conf")
-if [[ -z $systems ]]; then exit 0; fi
+ask latents
+if ((${#latents[@]} == 0)); then exit 0; fi
 if [[ -d data/varieties ]]; then
   data=data/varieties
   train=("$data/train")
@@ -25,9 +25,10 @@ else
   train+=("$home/route/train_high_confidence")
   lm_options
 fi
-for name in $systems; do
+for name in ${latents[@]+"${latents[@]}"}; do
   $cuda_cmd "exp/log/train.$name.log" \
-    prova train "${train[@]}" "exp/$name" --dev "$data/dev" ${lms[@]+"${lms[@]}"} --config "$conf" --system "$name"
+    prova train "${train[@]}" "exp/$name" --dev "$data/dev" ${lm_args[@]+"${lm_args[@]}"} \
+    --config "$conf" --system "$name"
   $decode_cmd "exp/log/decode.$name.log" prova decode "exp/$name" "$data/test" "exp/$name/decode/test"
 done
 prova recipe section . RESULTS.md latents

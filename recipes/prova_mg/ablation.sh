@@ -6,41 +6,36 @@ part=em
 . "$(dirname "$0")/../utils/stage.sh"
 home=exp/ablation
 transcribed data
-settings=(--dev data/dev --config "$conf")
-
-# The seeds of other random numbers are this stage's own.
-start_of() { if [[ $1 == seed-[0-9]* ]]; then echo "$home/$1"; else model_of "$1"; fi; }
+options=(--dev data/dev --config "$conf")
 
 decode() {
   for set in dev test; do prova decode "$1" "data/$set" "$1/decode/$set"; done
 }
 
 if [[ $part == teach ]]; then
-  name=$(prova recipe list ablation-teachers "$conf" | sed -n "${job}p")
-  if [[ $name == seed-[0-9]* ]]; then
+  ask ablation_teachers --job "$job" # name, model, and random_seed if this stage trains it
+  if [[ -n $random_seed ]]; then
     lm_options
-    prova train "${train[@]}" "$home/$name" "${settings[@]}" ${lms[@]+"${lms[@]}"} --set "train.seed=${name#seed-}"
-    decode "$home/$name"
+    prova train "${train[@]}" "$model" "${options[@]}" ${lm_args[@]+"${lm_args[@]}"} --set "train.seed=$random_seed"
+    decode "$model"
   else
-    prova teach "$(model_of "$name")" data/test "exp/teach/$name/test"
+    prova teach "$model" data/test "exp/teach/$name/test"
   fi
-  prova teach "$(start_of "$name")" data/dev "exp/teach/$name/dev"
-  prova teach "$(start_of "$name")" "$home/pool" "exp/teach/$name/sample"
+  prova teach "$model" data/dev "exp/teach/$name/dev"
+  prova teach "$model" "$home/pool" "exp/teach/$name/sample"
   exit
 fi
 
-read -r name panel changes < <(prova recipe list ablations "$conf" | sed -n "${job}p")
-teachers=${panel//,/ }
+ask ablations --job "$job" # name, start, teachers, routed, changes
 pool=$home/pool
-if [[ $changes != *em.labels=own* ]]; then
+if $routed; then
   lattices_of dev
   prova calibrate data/dev ${lattices[@]+"${lattices[@]}"} "$home/$name/calibrate" --config "$conf"
   lattices_of sample
   prova route "$home/$name/calibrate" "$pool" ${lattices[@]+"${lattices[@]}"} "$home/$name/route"
   pool=$home/$name/route
 fi
-for change in $changes; do settings+=(--set "$change"); done
-if [[ -f data/pool_truth/text ]]; then settings+=(--truth data/pool_truth); fi
-prova em "$(start_of "${panel%%,*}")" "$pool" "$home/$name" \
-  "${train[@]/#/--train=}" "${settings[@]}" ${exempt[@]+"${exempt[@]}"}
+for change in ${changes[@]+"${changes[@]}"}; do options+=(--set "$change"); done
+if [[ -f data/pool_truth/text ]]; then options+=(--truth data/pool_truth); fi
+prova em "$start" "$pool" "$home/$name" "${train[@]/#/--train=}" "${options[@]}" ${exempt[@]+"${exempt[@]}"}
 decode "$home/$name"

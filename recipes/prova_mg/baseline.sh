@@ -1,8 +1,11 @@
 #!/usr/bin/env bash
-# Usage: baseline.sh JOB OPTION... One job of stage 7: 1 trains exp/plain, and 2 trains exp/oracle.
-set -euo pipefail
-case $1 in
-  1) job=(data/pool exp/plain --set em.labels=own) ;;
-  *) job=(data/pool_truth exp/oracle --set em.labels=oracle) ;;
-esac
-exec prova em exp/seed "${job[@]}" --truth data/pool_truth "${@:2}"
+# One job of stage 7, which trains exp/plain or exp/oracle. Options: --conf YAML, --job N.
+job=1
+# shellcheck source=recipes/utils/stage.sh
+. "$(dirname "$0")/../utils/stage.sh"
+
+ask baselines --job "$job" # name, pool, labels
+transcribed data
+dev_options data
+prova em exp/seed "$pool" "exp/$name" --set "em.labels=$labels" --truth data/pool_truth \
+  --config "$conf" "${train[@]/#/--train=}" ${dev[@]+"${dev[@]}"}

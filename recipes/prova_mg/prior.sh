@@ -5,31 +5,26 @@ part=system
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
-read -r family order subwords own_subwords beam < <(prova recipe list prior-settings "$conf")
-if [[ $part == own ]]; then
-  text=$( ((job == 1)) && echo transcripts || echo all)
-else
-  read -r name text relatives < <(prova recipe list priors "$conf" | sed -n "${job}p")
-fi
-transcribed data
-texts=("${train[@]}")
-if [[ $text == all ]]; then texts+=(data/text/*); fi
-estimate() { prova lm ${texts[@]+"${texts[@]}"} "$@" --dev data/dev --exclude data/dev --exclude data/test; }
+# estimate OUT OPTION...: an LM from the transcripts, and from the language's other text if `text` is `all`.
+estimate() {
+  transcribed data
+  if [[ $text == all ]]; then train+=(data/text/*); fi
+  prova lm "${train[@]}" "$@" --dev data/dev --exclude data/dev --exclude data/test
+}
+home=exp/priors/lm
 
-own=exp/priors/lm/$text
 if [[ $part == own ]]; then
-  estimate "$own/char" --unit char
-  estimate "$own/subword" --unit subword --order "$order" --subwords "$own_subwords"
+  ask prior_texts --job "$job" # text, order, subwords
+  estimate "$home/$text/char" --unit char
+  estimate "$home/$text/subword" --unit subword --order "$order" --subwords "$subwords"
   exit
 fi
 
-lms=(--lm "$own/char" --lm "$own/subword")
-if [[ -n $relatives ]]; then
-  options=(--order "$order" --subwords "$subwords")
-  for code in $relatives; do options+=(--relative "$code=data/relatives/$code/text"); done
-  if [[ $name != *unmapped ]]; then options+=(--family "$family"); fi
-  estimate "exp/priors/lm/${name##*/}" "${options[@]}"
-  lms+=(--lm "exp/priors/lm/${name##*/}")
+ask priors --job "$job" # name, text, beam, and prior with its prior_options if the system has one
+options=(--lm "$home/$text/char" --lm "$home/$text/subword")
+if [[ -n $prior ]]; then
+  estimate "$home/$prior" ${prior_options[@]+"${prior_options[@]}"}
+  options+=(--lm "$home/$prior")
 fi
-prova tune exp/seed "exp/$name" --dev data/dev ${lms[@]+"${lms[@]}"} --config "$conf" --set "search.beam=$beam"
+prova tune exp/seed "exp/$name" --dev data/dev "${options[@]}" --config "$conf" --set "search.beam=$beam"
 prova decode "exp/$name" data/test "exp/$name/decode/test"

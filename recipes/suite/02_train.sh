@@ -5,4 +5,6 @@
 # shellcheck source=recipes/suite/systems.sh
 . "$(dirname "$0")/systems.sh"
 
-for system in with_dev $teachers; do each_language "$system"; done
+for system in ${suite[@]+"${suite[@]}"}; do
+  if [[ $system != release ]]; then each_language "$system"; fi
+done

@@ -7,35 +7,18 @@ set=
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
-language=${corpora[job - 1]#/}
-data=data/$language
+ask lms
+ask suite --job "$job" --system "$system" # name, transcripts, dev_set, held_out, code, options
+language=$name
+if [[ -n $code ]]; then export PYTHONPATH=$PWD/$code; fi
 model=exp/$system/$language
-transcripts=$data/train
-options=(--config "$conf")
-held_out=$data
-dev=()
-case $system in
-  release) # the code of the first release, with its own defaults, on copies of the data that it can read
-    held_out=exp/release/data/$language
-    transcripts=$held_out/split/train
-    dev=(--dev "$held_out/split/dev")
-    options=(--set train.seed=0)
-    export PYTHONPATH=$PWD/exp/release/code
-    ;;
-  with_dev)
-    transcripts=$data/split/train
-    dev=(--dev "$data/split/dev")
-    ;;
-  *) options+=(--system "$system") ;;
-esac
-
 if [[ -n $set ]]; then exec prova decode "$model" "$held_out/$set" "$model/decode/$set"; fi
 
 shopt -s nullglob
 home=exp/$system/lm/$language
-excluded=(--exclude "$held_out/dev" --exclude "$held_out/test" ${dev[1]+--exclude "${dev[1]}"})
-for unit in $(prova recipe list lms "$conf"); do
-  prova lm "$transcripts" "$data"/{,embedded/}text/* "$home/$unit" --unit "$unit" ${dev[@]+"${dev[@]}"} "${excluded[@]}"
-  options+=(--lm "$home/$unit")
+for unit in ${lms[@]+"${lms[@]}"}; do
+  prova lm "$transcripts" "data/$language"/{,embedded/}text/* "$home/$unit" --unit "$unit" ${dev_set:+--dev "$dev_set"} \
+    --exclude "$held_out/dev" --exclude "$held_out/test" ${dev_set:+--exclude "$dev_set"}
 done
-prova train "$transcripts" "$model" ${dev[@]+"${dev[@]}"} "${options[@]}"
+lm_options "$home"
+prova train "$transcripts" "$model" ${dev_set:+--dev "$dev_set"} ${options[@]+"${options[@]}"} ${lm_args[@]+"${lm_args[@]}"}

@@ -1,5 +1,7 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash
 # What the suite's stages share.
+
+ask suite
 
 # each_language SYSTEM [SET]: train the system in every language, or decode that set with it.
 each_language() {
@@ -10,6 +12,6 @@ each_language() {
 # score SET: decode it with every system, and write the results of the sets that are decoded so far.
 score() {
   local system
-  for system in release with_dev $teachers; do each_language "$system" "$1"; done
+  for system in ${suite[@]+"${suite[@]}"}; do each_language "$system" "$1"; done
   prova recipe results . RESULTS.md --config "$conf"
 }

@@ -3,9 +3,9 @@
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
-systems=$(prova recipe list systems "$conf")
-grep -qE -- '-(curriculum|both)$' <<<"$systems" || exit 0
+ask any_curriculum plain
+$any_curriculum || exit 0
 for corpus in ${corpora[@]+"${corpora[@]}"}; do
   $cuda_cmd "exp/log$corpus/tone-score.log" prova tone-score "data$corpus/train" "exp/tone$corpus" \
-    --dev "data$corpus/dev" --config "$conf" --system "${systems%%$'\n'*}"
+    --dev "data$corpus/dev" --config "$conf" --system "$plain"
 done

@@ -5,6 +5,6 @@
 
 options=(--drop-marks)
 for corpus in ${corpora[@]+"${corpora[@]}"}; do options+=(--dev "data$corpus/dev"); done
-read_list candidates
-$decode_cmd exp/log/select.plain.log prova select "exp/${items[0]}" exp/plain "${options[@]}"
-$decode_cmd exp/log/select.final.log prova select ${items[@]+"${items[@]/#/exp/}"} exp/final "${options[@]}"
+ask plain candidates
+$decode_cmd exp/log/select.plain.log prova select "exp/$plain" exp/plain "${options[@]}"
+$decode_cmd exp/log/select.final.log prova select ${candidates[@]+"${candidates[@]/#/exp/}"} exp/final "${options[@]}"

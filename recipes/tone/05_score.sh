@@ -3,8 +3,7 @@
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
-read_list systems
-systems=(${items[@]+"${items[@]/#/exp/}"})
+ask systems zero_shot
 $decode_cmd --max-jobs-run "$nj" JOB=1:"${#systems[@]}" exp/log/decode.JOB.log \
   bash "$(dirname "$0")/system.sh" --conf "$conf" --job JOB --part test
 
@@ -13,9 +12,8 @@ for corpus in ${corpora[@]+"${corpora[@]}"}; do
   if [[ -d data$corpus/transfer ]]; then sets+=(--matched "data$corpus/test" --transfer "data$corpus/transfer"); fi
 done
 if ((${#sets[@]})); then
-  read_list zero-shot
   $decode_cmd exp/log/cross-corpus.log \
-    prova cross-corpus ${systems[@]+"${systems[@]}"} exp/final ${items[@]+"${items[@]}"} \
+    prova cross-corpus ${systems[@]+"${systems[@]/#/exp/}"} exp/final ${zero_shot[@]+"${zero_shot[@]}"} \
     exp/cross ${sets[@]+"${sets[@]}"} --drop-marks
 fi
 prova recipe results . RESULTS.md --config "$conf"

@@ -5,15 +5,15 @@ part=train
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
-name=$(prova recipe list systems "$conf" | sed -n "${job}p")
+ask systems --job "$job" # name, curriculum
 set="test"
 if [[ $part == train ]]; then
   set=dev
   options=()
   for corpus in ${corpora[@]+"${corpora[@]}"}; do
     lm_options "exp/lm$corpus"
-    if [[ $name == *-curriculum || $name == *-both ]]; then data=exp/tone$corpus; else data=data$corpus/train; fi
-    options+=("$data" --dev "data$corpus/dev" ${lms[@]+"${lms[@]}"})
+    if $curriculum; then data=exp/tone$corpus; else data=data$corpus/train; fi
+    options+=("$data" --dev "data$corpus/dev" ${lm_args[@]+"${lm_args[@]}"})
   done
   prova train ${options[@]+"${options[@]}"} "exp/$name" --config "$conf" --system "$name"
 fi

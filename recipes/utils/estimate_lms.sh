@@ -4,6 +4,7 @@
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/stage.sh"
 
+ask lms
 shopt -s nullglob
 for corpus in ${corpora[@]+"${corpora[@]}"}; do
   data=data$corpus
@@ -13,7 +14,7 @@ for corpus in ${corpora[@]+"${corpora[@]}"}; do
   for set in dev test transfer; do
     if has "$data/$set"; then options+=(--exclude "$data/$set"); fi
   done
-  for unit in $(prova recipe list lms "$conf"); do
+  for unit in ${lms[@]+"${lms[@]}"}; do
     $train_cmd "exp/log$corpus/lm.$unit.log" \
       prova lm "${train[@]}" "$data"/{,embedded/}text/* "exp/lm$corpus/$unit" --unit "$unit" \
       ${options[@]+"${options[@]}"}

@@ -1,7 +1,6 @@
 # shellcheck shell=bash
 # The body of a recipe's run.sh, which sets `method` and may set `default_conf` first.
 # If it sets `last_stage`, later stages run only when --stage or --stop-stage names one.
-# shellcheck disable=SC2154
 stage=0
 stop_stage=999
 nj=2

@@ -12,6 +12,14 @@ conf=conf/cpu.yaml
 nj=2
 . "$PROVA_RECIPES/utils/parse_options.sh"
 
+# ask NAME...: set the variables of these names from the config. A list becomes an array.
+# ask ARRAY --job N: set the variables of one job of that array. prova/recipe/jobs.py defines both kinds.
+ask() {
+  local _assignments
+  _assignments=$(prova recipe settings "$conf" "$@")
+  eval "$_assignments"
+}
+
 # Each corpus as what follows `data` in its path: nothing for a lone one, and /CODE for each of several languages.
 corpora=()
 for _folder in data data/*; do
@@ -37,16 +45,6 @@ need_dev() {
     echo "$1 needs a dev set, so it is left out; make data/dev to run it" >&2
     exit 0
   fi
-}
-
-# Sets `items` to the lines of one of the config's lists.
-read_list() {
-  local line lines
-  lines=$(prova recipe list "$1" "$conf")
-  items=()
-  while IFS= read -r line; do
-    if [[ -n $line ]]; then items+=("$line"); fi
-  done <<<"$lines"
 }
 
 # Sets `train` to a corpus's transcribed speech, with a person's corrections if there are any.
@@ -76,20 +74,17 @@ decode_set() {
   $decode_cmd "${call[@]}"
 }
 
-# The seed is one of the teachers.
-teachers=$(prova recipe list teachers "$conf")
-model_of() { if [[ $1 == seed ]]; then echo exp/seed; else echo "exp/teachers/$1"; fi; }
-
-# Sets `lms` to the options that name the LMs under exp/lm, or under the directory given.
+# Sets `lm_args` to the options that name the LMs under exp/lm, or under the directory given.
 lm_options() {
   local unit
-  lms=()
-  for unit in $(prova recipe list lms "$conf"); do lms+=(--lm "${1:-exp/lm}/$unit"); done
+  ask lms
+  lm_args=()
+  for unit in ${lms[@]+"${lms[@]}"}; do lm_args+=(--lm "${1:-exp/lm}/$unit"); done
 }
 
-# Sets `lattices` to each teacher's lattice directory for one data set.
+# Sets `lattices` to the lattice directory of each of `teachers` for one data set.
 lattices_of() {
-  local name
+  local teacher
   lattices=()
-  for name in $teachers; do lattices+=("exp/teach/$name/$1"); done
+  for teacher in ${teachers[@]+"${teachers[@]}"}; do lattices+=("exp/teach/$teacher/$1"); done
 }

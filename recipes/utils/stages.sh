@@ -1,6 +1,5 @@
 # shellcheck shell=bash
 # What every run.sh does after parsing its options. It sets `stage`, `stop_stage`, `nj` and `conf`.
-# shellcheck disable=SC2154
 
 # A path as the user meant it, which stays right after run.sh changes directory.
 absolute() {

@@ -1,2 +1,2 @@
-# How the language is written: docs/data.md has the keys.
+# How the language is written: docs/text.md has the keys.
 code: und
