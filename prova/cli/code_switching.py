@@ -95,10 +95,5 @@ def add_model(
 
     settings, data = load_config(config, changes), Dataset.load(dev)
     first = Model.open(model, profile=data.profile)
-    add_model(
-        first,
-        second_for(first, second, language, Dataset.load(train) if train else None),
-        data,
-        out,
-        settings.calibrate,
-    )
+    tagged = Dataset.load(train) if train else None
+    add_model(first, second_for(first, second, language, tagged), data, out, settings.calibrate)

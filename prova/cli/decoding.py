@@ -89,13 +89,11 @@ def score(
         from prova.io.markdown import table
         from prova.scoring.strata import strata_records, strata_rows
 
-        pairs = [(Path(said), Path(heard)) for said, _, heard in (one.partition("=") for one in also or ()) if heard]
+        pairs = [(Path(left), Path(right)) for left, _, right in (one.partition("=") for one in also or ()) if right]
         if len(hyps) > 1 or len(pairs) < len(also or ()):
             raise InputError("a table of strata is of one system; give one HYP, and other sets as --also REF=HYP")
-        sets = [
-            (ref, scores[0][1]),
-            *((pair[0], score_files(*pair, mode, rules(pair[1]), None, drop_marks)) for pair in pairs),
-        ]
+        sets = [(ref, scores[0][1])]
+        sets += [(data, score_files(data, hyp, mode, rules(hyp), None, drop_marks)) for data, hyp in pairs]
         resample = bootstrap or "utterance"
         record["strata"] = [
             row for path, own in sets for row in strata_records(own, Dataset.load(path), by or (), resample)

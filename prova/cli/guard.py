@@ -1,4 +1,4 @@
-"""Telling the rule for outputs what each command was given. Parameters are known by their names."""
+"""Passes each command's inputs, known by their parameters' names, to the overwrite checks of `prova.io.outputs`."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import wraps
@@ -16,7 +16,7 @@ OF_A_MODEL = ("tune", "add-model")  # the commands whose results are of their mo
 
 
 def guard(app: typer.Typer, group: str = "") -> None:
-    """Put every command of `app` under the rule."""
+    """Wrap every command of `app` in the checks."""
     for command in app.registered_commands:
         assert command.callback
         name = command.name or command.callback.__name__.replace("_", "-")
@@ -49,12 +49,12 @@ def _paths(arguments: Mapping[str, Any]) -> Iterator[tuple[str, Path]]:
 
 
 def _files(parameter: str, path: Path) -> list[Path]:
-    """The file itself, or those without which a folder would no longer be the input that it is."""
+    """List the file itself, or those without which a folder would no longer be the input that it is."""
     if parameter in MODELS:
         return [path / "model.json", path / "languages.json"]
     return [path] if parameter in CORPORA else [path, path / "cuts.jsonl.gz"]
 
 
 def _is_added(command: str, path: Path) -> bool:
-    """Decoding adds the results of loose recordings to those of earlier ones, and so overwrites none."""
+    """Tell whether this decodes loose recordings, whose results are added to earlier ones and overwrite none."""
     return command == "decode" and not any((path / name).is_file() for name in ("cuts.jsonl.gz", "wav.scp"))

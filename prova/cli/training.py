@@ -29,8 +29,7 @@ def lm(
     ],
     out: Out,
     unit: Annotated[
-        Literal["word", "subword", "char"] | None,
-        typer.Option(help="By default word, or subword in a prior."),
+        Literal["word", "subword", "char"] | None, typer.Option(help="By default word, or subword in a prior.")
     ] = None,
     order: Annotated[int | None, typer.Option(help="By default 4 for words, 5 for subwords, 6 for characters.")] = None,
     language: Annotated[
@@ -41,8 +40,7 @@ def lm(
     dev: Annotated[Path | None, typer.Option(help="Held-out text, to fit the weights and report perplexity.")] = None,
     exclude: Annotated[list[Path] | None, typer.Option(help="Leave out this set's sentences. Repeatable.")] = None,
     subwords: Annotated[
-        int | None,
-        typer.Option(min=1, max=1_000_000, help="How many: by default 4000, or 8000 in a prior."),
+        int | None, typer.Option(min=1, max=1_000_000, help="How many: by default 4000, or 8000 in a prior.")
     ] = None,
     relative: Annotated[
         list[str] | None, typer.Option(metavar="CODE=PATH", help="A related language's text, for a prior. Repeatable.")
@@ -97,11 +95,8 @@ def train(
     from prova.recognition.model import Model
     from prova.training.train import train
 
-    sets, devs, lms = (
-        list(map(Dataset.load, data)),
-        list(map(Dataset.load, dev or ())),
-        list(map(LanguageModel, lm or ())),
-    )
+    sets, devs = list(map(Dataset.load, data)), list(map(Dataset.load, dev or ()))
+    lms = list(map(LanguageModel, lm or ()))
     start = Model.open(init, profile=sets[0].profile) if init else None
     train(sets, devs, out, lms, settings.model, settings.train, settings.search, settings.calibrate, start)
     processes.finish()
@@ -166,5 +161,5 @@ def features(
     from prova.corpus.data import Manifest
     from prova.models.network import frozen_layers
 
-    takes = ((u.clip, speed) for u in Manifest.open(data) for speed in (settings.train.speeds if speeds else [1.0]))
-    frozen_layers(settings.model).fill(takes, part)
+    clips = ((u.clip, speed) for u in Manifest.open(data) for speed in (settings.train.speeds if speeds else [1.0]))
+    frozen_layers(settings.model).fill(clips, part)

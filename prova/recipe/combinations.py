@@ -14,8 +14,8 @@ from prova.corpus.data import Dataset
 from prova.io.atomic import staged_directory, write_json
 from prova.io.files import write_table
 from prova.io.progress import say
-from prova.recipe.ablation_results import SETS
-from prova.recipe.rover import Heard, best_voting, rover, rover_command
+from prova.recipe.rover import Hypotheses, best_voting, rover, rover_command
+from prova.recipe.tables import SETS
 from prova.recognition.model import Model
 from prova.recognition.tune import own_evidence
 from prova.scoring.confidence import confidence_intervals
@@ -26,21 +26,21 @@ from prova.settings import FORMAT
 
 
 def combine(recipe: Path, config: Config) -> None:
-    """Writes `<way>/<set>/text` and `calibrators.json` in exp/ablation/combined."""
+    """Combine the teachers in each way, into `<way>/<set>/text` and `calibrators.json` in exp/ablation/combined."""
     exp, names = recipe / "exp", ["seed", *config.teachers]
     models = [Model.open(exp / "seed"), *(Model.open(exp / "teachers" / name) for name in config.teachers)]
     sets = {s: Dataset.load(recipe / "data" / s) for s in SETS}
-    panels = {s: TeacherLattices(sets[s], [exp / "teach" / name / s for name in names]) for s in SETS}
-    entries, dev = {s: outputs.entries() for s, outputs in panels.items()}, panels["dev"]
+    lattices = {s: TeacherLattices(sets[s], [exp / "teach" / name / s for name in names]) for s in SETS}
+    entries, dev = {s: outputs.entries() for s, outputs in lattices.items()}, lattices["dev"]
 
     fitted = fit_confidence_model(dev, config.calibrate, config.route)
     ranked = np.argsort(list(fitted.report["teacher_wer"].values()), kind="stable").tolist()
     evidence = {s: [weigh(entry, fitted.estimator.pooling)[1] for entry in entries[s]] for s in SETS}
     texts = {"best-teacher": {s: [entry.nbests[ranked[0]].text for entry in entries[s]] for s in SETS}}
     if len(names) > 1 and rover_command():
-        heard = {s: [_heard(models[n], n, entries[s]) for n in ranked] for s in SETS}
-        voting = best_voting(heard["dev"], sets["dev"].texts)
-        texts["rover"] = {s: rover(heard[s], voting) for s in SETS}
+        voters = {s: [_with_confidences(models[n], n, entries[s]) for n in ranked] for s in SETS}
+        voting = best_voting(voters["dev"], sets["dev"].texts)
+        texts["rover"] = {s: rover(voters[s], voting) for s in SETS}
     elif len(names) > 1:
         say("SCTK is not installed, so ROVER is left out")
     texts["consensus"] = {s: [" ".join(one.words) for one in evidence[s]] for s in SETS}
@@ -59,11 +59,9 @@ def combine(recipe: Path, config: Config) -> None:
         write_json(stage / "calibrators.json", {"format": FORMAT, "ways": list(texts), "methods": methods})
 
 
-def _heard(model: Model, teacher: int, entries: Sequence[TeacherNBests]) -> Heard:
+def _with_confidences(model: Model, teacher: int, entries: Sequence[TeacherNBests]) -> Hypotheses:
     nbests = [entry.nbests[teacher] for entry in entries]
-    evidence = [
-        own_evidence(nbest, entry.utterance.clip.duration) for nbest, entry in zip(nbests, entries, strict=True)
-    ]
+    evidence = [own_evidence(entry.nbests[teacher], entry.utterance.clip.duration) for entry in entries]
     return list(zip(nbests, word_confidences(model.config.calibrator, evidence), strict=True))
 
 

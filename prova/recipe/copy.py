@@ -10,12 +10,13 @@ from prova.io.atomic import staged_directory, write_lines
 
 
 def recipes_home() -> Path:
-    """Where `recipes/` and `egs/` are: inside the package when it is installed, beside it in a checkout."""
+    """Find where `recipes/` and `egs/` are: inside the package when it is installed, beside it in a checkout."""
     package = Path(__file__).resolve().parents[1]
     return package / "share" if (package / "share").is_dir() else package.parent
 
 
 def copy_recipe(name: str, out: Path) -> None:
+    """Copy `egs/<name>` without its results, with a path.sh that points to this installation."""
     home = recipes_home()
     names = sorted(script.parent.name for script in home.glob("egs/*/run.sh"))
     if name not in names:

@@ -21,7 +21,7 @@ SYSTEMS = {"no_latents": "without latents", "latents": "with their heads, adapte
 
 
 def switch_detection(data: Dataset, decoded: Path) -> Detection:
-    """The labeller's tags on the hypotheses, against the references' tags by word alignment."""
+    """Score the labeller's tags on the hypotheses against the references' tags, by word alignment."""
     texts = read_table(decoded / TAGGED)
     return Detection.of(pair for u in data for pair in aligned_labels(u.marked or [], untagged(texts[u.id], u.id, str)))
 

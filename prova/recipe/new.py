@@ -19,6 +19,7 @@ SAMPLE_LINES = 20_000  # of each text file
 def new_recipe(
     out: Path, language: str, corpus: Path, text: Path | None, tiers: Sequence[str], options: Mapping[str, str | None]
 ) -> None:
+    """Copy the fieldwork recipe, draft the language's profile, and record where the corpus is and how to read it."""
     base = load_profile(language)
     for folder in filter(None, (corpus, text)):
         if not folder.is_dir():

@@ -9,13 +9,12 @@ from prova.codeswitch.gates import REMOVALS
 from prova.codeswitch.systems import SYSTEMS
 from prova.corpus.data import Dataset
 from prova.errors import InputError
-from prova.io.atomic import write_lines
 from prova.io.markdown import ranged, table
 from prova.recipe.latent_results import switch_detection
 from prova.recipe.switching import SwitchRecipe
-from prova.recipe.tables import heading, with_interval
+from prova.recipe.tables import SETS, is_decoded, score_system, section, signed, with_interval, write_page
 from prova.scoring.detection import Detection
-from prova.scoring.score import Score, score_files
+from prova.scoring.score import Score
 from prova.scoring.statistics import pier_interval
 from prova.scoring.strata import EMBEDDED, strata_records, strata_rows
 from prova.settings import read_record
@@ -23,11 +22,9 @@ from prova.text.tags import TAGGED
 
 
 def _scored(recipe: Path, name: str, s: str) -> Score:
-    score = score_files(recipe / "data" / s, recipe / "exp" / name / "decode" / s)
+    score, data = score_system(recipe, name, s), recipe / "data" / s
     if not score.interest:
-        raise InputError(
-            f"{recipe / 'data' / s} has no utterance with both tagged and other words; tag it with prova tag"
-        )
+        raise InputError(f"{data} has no utterance with both tagged and other words; tag it with prova tag")
     return score
 
 
@@ -40,40 +37,31 @@ def _wer(score: Score) -> float:
 
 
 def best_system(recipe: Path, settings: SwitchRecipe, choice: str) -> str:
-    """The lowest PIER on dev, among the systems whose WER there is no worse than CE's."""
+    """Choose the system with the lowest PIER on dev, among those whose WER there is no worse than CE's."""
     names = [name for name in settings.names if choice != "final" or not SYSTEMS[name].ctc]
     scores = {name: _scored(recipe, name, "dev") for name in names}
-    return min(
-        (name for name in names if _wer(scores[name]) <= _wer(scores["ce"])),
-        key=lambda n: (_pier(scores[n]), _wer(scores[n])),
-    )
+    eligible = [name for name in names if _wer(scores[name]) <= _wer(scores["ce"])]
+    return min(eligible, key=lambda name: (_pier(scores[name]), _wer(scores[name])))
 
 
 def _mined(recipe: Path, name: str) -> dict[str, Any] | None:
-    """The report of its last mining."""
-    last = SYSTEMS[name].minings if name in SYSTEMS and SYSTEMS[name].loss.get("contrast") else 0
-    return (
-        read_record(recipe / "exp" / name / "mined" / str(last) / "near_misses.json", "prova near-miss")
-        if last
-        else None
-    )
+    """Read the report of a system's last round of mining, if it trains on near-misses."""
+    if name not in SYSTEMS or not SYSTEMS[name].loss.get("contrast"):
+        return None
+    folder = recipe / "exp" / name / "mined" / str(SYSTEMS[name].minings)
+    return read_record(folder / "near_misses.json", "prova near-miss")
 
 
 def _table(recipe: Path, systems: Mapping[str, str], folders: Mapping[str, str]) -> Iterator[str]:
-    """The first system is the baseline."""
-    scores = {name: [_scored(recipe, folders.get(name, name), s) for s in ("dev", "test")] for name in systems}
+    """Tabulate the systems' error rates, against the first as the baseline."""
+    scores = {name: [_scored(recipe, folders.get(name, name), s) for s in SETS] for name in systems}
     baseline, rows = next(iter(scores.values()))[1], []
     for name, (dev, test) in scores.items():
-        gap = "{:+.2f} [{:+.1f}, {:+.1f}]".format(
-            _pier(test) - _pier(baseline), *pier_interval(test, baseline=baseline)
-        )
+        gap = signed(_pier(test) - _pier(baseline), *pier_interval(test, baseline=baseline))
         mined = _mined(recipe, name)
-        rates = (
-            with_interval(test.by_character()),
-            ranged(_pier(test), *pier_interval(test)),
-            "" if test is baseline else gap,
-        )
-        rows.append([name, systems[name], mined["per_utterance"] if mined else "", _wer(dev), _pier(dev), *rates])
+        row = [name, systems[name], mined["per_utterance"] if mined else "", _wer(dev), _pier(dev)]
+        row += [with_interval(test.by_character()), ranged(_pier(test), *pier_interval(test))]
+        rows.append([*row, "" if test is baseline else gap])
     wer = "MER" if baseline.mer else "WER"
     rates_header = [f"dev {wer}", "dev PIER", f"test {wer}", "test PIER", f"minus {next(iter(systems))}'s"]
     yield from table(["system", "what it is", "near-misses", *rates_header], rows)
@@ -90,7 +78,6 @@ def write_switch_results(recipe: Path, out: Path, settings: SwitchRecipe) -> Non
     final, single = (best_system(recipe, settings, choice) for choice in ("final", "one_model"))
     first = _scored(recipe, "ce", "test")
     lines = [
-        *heading(),
         "The systems of a table go on from one model for equal steps, and decode with its LMs and weights.",
         "Intervals are 95%, from a bootstrap over utterances; those of differences are paired. PIER is at radius 0:",
         f"on test it counts {first.pier and first.pier.length} words, and leaves out {first.excluded} of "
@@ -100,27 +87,22 @@ def write_switch_results(recipe: Path, out: Path, settings: SwitchRecipe) -> Non
     for title, ctc in (("Objectives", False), ("With a CTC model", True)):
         if systems := {name: SYSTEMS[name].about for name in settings.names if SYSTEMS[name].ctc == ctc}:
             start = {} if ctc else {"start": "the checkpoint that they go on from"}
-            lines += [f"## {title}", "", *_table(recipe, systems | start, {})]
+            lines += [*section(title), *_table(recipe, systems | start, {})]
         if not ctc:
             lines += [f"`exp/final` is {final}, the best on dev. {_change(recipe, 'ce', final)} from `exp/ce`'s.", ""]
-    reports = {name: report for name in settings.names if (report := _mined(recipe, name))}
-    rows = [
-        [
-            name,
-            *(", ".join(f"{k} {n}" for k, n in r[key].items()) for key in ("offered", "kept")),
-            *r["removed"].values(),
-        ]
-        for name, r in reports.items()
-    ]
-    lines += ["## What the gates removed", "", *table(["system", "offered", "kept", *REMOVALS], rows)]
-    if (exp / "two_models" / "decode" / "test" / "text").is_file():
+    rows = []
+    for name in settings.names:
+        if report := _mined(recipe, name):
+            counts = [", ".join(f"{source} {n}" for source, n in report[key].items()) for key in ("offered", "kept")]
+            rows.append([name, *counts, *report["removed"].values()])
+    lines += section("What the gates removed") + table(["system", "offered", "kept", *REMOVALS], rows)
+    if is_decoded(recipe, "two_models", "test"):
         systems = {"one_model": f"{single}, the best single model on dev", "two_models": f"with {settings.second}"}
-        lines += ["## A second acoustic model", "", *_table(recipe, systems, {"one_model": single})]
+        lines += [*section("A second acoustic model"), *_table(recipe, systems, {"one_model": single})]
         lines += [f"{_change(recipe, single, 'two_models')} from `exp/one_model`'s.", ""]
-    lines += ["## Finding the embedded words", "", *_detections(exp, test)]
+    lines += [*section("Finding the embedded words"), *_detections(exp, test)]
     records = strata_records(_scored(recipe, single, "test"), test, [EMBEDDED], "utterance")
-    lines += ["## `exp/one_model` by share of embedded words", "", *table(*strata_rows(records))]
-    write_lines(out, lines[:-1])
+    write_page(out, lines + section("`exp/one_model` by share of embedded words") + table(*strata_rows(records)))
 
 
 def _detections(exp: Path, test: Dataset) -> Iterator[str]:

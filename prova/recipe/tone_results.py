@@ -1,17 +1,15 @@
 """A tone recipe's RESULTS.md."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 from prova.corpus.data import CUTS, Dataset
-from prova.io.atomic import write_lines
 from prova.io.files import read_lines
 from prova.io.markdown import cell, table
-from prova.recipe.ablation_results import SETS
-from prova.recipe.tables import difference, heading, p_value, with_interval
+from prova.recipe.tables import SETS, difference, p_value, section, with_interval, write_page
 from prova.recipe.tone import ToneRecipe
 from prova.scoring.score import Score, score_files
-from prova.scoring.statistics import compare
+from prova.scoring.statistics import Comparison, compare
 from prova.settings import read_record
 from prova.tone.systems import ABOUT
 
@@ -22,10 +20,9 @@ def write_tone_results(recipe: Path, out: Path, settings: ToneRecipe) -> None:
     data, exp = recipe / "data", recipe / "exp"
     corpora = [cuts.parents[1].relative_to(data) for cuts in sorted(data.glob(f"**/train/{CUTS}"))]
     winners = read_record(exp / "final" / "selection.json", "prova select")["languages"]
-    cards = [read_record(next((exp / name).glob("**/model.json")), "prova train") for name in settings.systems]
-    steps = " or ".join(map(str, sorted({card["origin"]["steps"] for card in cards})))
+    models = [read_record(next((exp / name).glob("**/model.json")), "prova train") for name in settings.systems]
+    steps = " or ".join(map(str, sorted({model["origin"]["steps"] for model in models})))
     lines = [
-        *heading(),
         f"Every system took {steps} optimiser steps on the same speech, with the same LMs, weighted on dev.",
         "WER is scored with marks removed unless a column says otherwise. Intervals are 95%, from a bootstrap over",
         "utterances; those of differences are paired.",
@@ -36,20 +33,18 @@ def write_tone_results(recipe: Path, out: Path, settings: ToneRecipe) -> None:
         winner = Path(winners[train.profile.code]["winner"]).name
         lines += _language(recipe, corpus, train, winner, settings)
     if (exp / "cross" / "table.md").is_file():
-        lines += ["## Across corpora", "", *read_lines(exp / "cross" / "table.md")]
-    write_lines(out, lines[:-1])
+        lines += [*section("Across corpora"), *read_lines(exp / "cross" / "table.md")]
+    write_page(out, lines)
 
 
 def _language(recipe: Path, corpus: Path, train: Dataset, winner: str, settings: ToneRecipe) -> Iterator[str]:
     def scored(name: str, s: str, drop_marks: bool = True) -> Score:
-        reference = recipe / "data" / corpus / s
-        return score_files(
-            reference, recipe / "exp" / name / "decode" / corpus / s, "strict", str(reference), None, drop_marks
-        )
+        reference, decoded = recipe / "data" / corpus / s, recipe / "exp" / name / "decode" / corpus / s
+        return score_files(reference, decoded, language=str(reference), drop_marks=drop_marks)
 
     scores = {s: {name: scored(name, s) for name in settings.systems} for s in SETS}
     plain, test = next(iter(settings.systems)), scores["test"]
-    yield from (f"## {cell(train.profile.code)}", "")
+    yield from section(cell(train.profile.code))
     yield f"Training had {60 * train.hours:.1f} minutes in {len(train.utterances)} utterances."
     if (scored_data := recipe / "exp" / "tone" / corpus / "tone.json").is_file():
         record = read_record(scored_data, "prova tone-score")
@@ -71,19 +66,14 @@ def _language(recipe: Path, corpus: Path, train: Dataset, winner: str, settings:
     yield f"`exp/plain` is {cell(plain)}, and `exp/final` is {cell(winner)}, the best candidate on dev."
     if winner != plain:
         gain, change = compare(test[plain], test[winner]), test[winner].wer.errors / max(1, test[plain].wer.errors) - 1
-        yield (
-            f"On test, final has {abs(change):.1%} {'more' if change > 0 else 'fewer'} word errors: "
-            f"{difference(gain)}, p = {p_value(gain.bootstrap_p)}."
-        )
-    yield from ("", *_against_control(test, settings))
-
-
-def _against_control(test: Mapping[str, Score], settings: ToneRecipe) -> Iterator[str]:
+        errors = f"{abs(change):.1%} {'more' if change > 0 else 'fewer'} word errors"
+        yield f"On test, final has {errors}: {_tested(gain)}."
+    yield ""
     for backbone in settings.backbones if {"tone", "control"} <= {*settings.strategies} else ():
         found = compare(test[f"{backbone}-control"], test[f"{backbone}-tone"])
         verdict = "beats" if found.difference < 0 and found.bootstrap_p < SIGNIFICANT else "does not beat"
-        yield (
-            f"With {cell(backbone)}, tone {verdict} the constant-gate control on test: "
-            f"{difference(found)}, p = {p_value(found.bootstrap_p)}."
-        )
-        yield ""
+        yield from (f"With {cell(backbone)}, tone {verdict} the constant-gate control on test: {_tested(found)}.", "")
+
+
+def _tested(comparison: Comparison) -> str:
+    return f"{difference(comparison)}, p = {p_value(comparison.bootstrap_p)}"

@@ -16,7 +16,7 @@ def data_uri(kind: str, contents: bytes) -> str:
 
 
 def playable(clip: Clip) -> str:
-    """As MP3, which every browser plays."""
+    """Encode a clip as a data URI of MP3, which every browser plays."""
     samples, buffer = replace(clip, duration=min(clip.duration, LONGEST)).load(), io.BytesIO()
     with av.open(buffer, "w", format="mp3") as container:
         stream = container.add_stream("libmp3lame", rate=SAMPLE_RATE, layout="mono", bit_rate=40_000)

@@ -27,7 +27,7 @@ WORST = 12
 
 
 def write_report(recipe: Path, out: Path, fields: Sequence[str] = ()) -> None:
-    """Each `exp/<system>/decode/<set>` is scored against `data/<set>`."""
+    """Write the page, scoring each `exp/<system>/decode/<set>` against `data/<set>`."""
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{out} does not end in .html; name the page to write")
     exp, decodes = recipe / "exp", dict[str, dict[str, Path]]()
@@ -38,15 +38,14 @@ def write_report(recipe: Path, out: Path, fields: Sequence[str] = ()) -> None:
                 decodes.setdefault(name.as_posix(), {})[system.parent.name] = text.parent
     if not decodes:
         raise InputError(f"{recipe} has no exp/SYSTEM/decode/SET/text for a set in data/; run the recipe to its end")
+    tests_first = sorted(decodes, key=lambda name: ("test" not in name, name))
     environment = Environment(loader=PackageLoader("prova.report", "."), autoescape=True, undefined=StrictUndefined)
     page = environment.get_template("page.html").render(
         title=recipe.resolve().name,
         made=f"prova {__version__}, {date.today()}",
         data=[Dataset.load(cuts.parent) for cuts in sorted(recipe.glob(f"data/**/{CUTS}"))],
         home=recipe / "data",
-        sets=[
-            _set(recipe, name, decodes[name], fields) for name in sorted(decodes, key=lambda n: ("test" not in n, n))
-        ],
+        sets=[_set(recipe, name, decodes[name], fields) for name in tests_first],
         routing=_record(exp / "route" / "route.json"),
         rounds=(em := _record(exp / "final" / "em.json")) and em | {"picture": _picture(draw_rounds, em["rounds"])},
         credits=(credits := _credits(exp / "final")),
@@ -60,10 +59,9 @@ def _record(path: Path) -> dict[str, Any] | None:
 
 
 def _credits(model: Path) -> list[Any]:
-    cards = (
-        read_record(card, "the recipe") for card in (*model.glob("model.json"), *model.glob("language-*/model.json"))
-    )
-    return sorted({credit for card in cards for credit in from_records(card["origin"].get("credits", ()))})
+    files = [*model.glob("model.json"), *model.glob("language-*/model.json")]
+    origins = [read_record(file, "the recipe")["origin"] for file in files]
+    return sorted({credit for origin in origins for credit in from_records(origin.get("credits", ()))})
 
 
 def _picture(draw: Any, what: Any) -> str:
@@ -112,7 +110,7 @@ def _set(recipe: Path, name: str, decodes: Mapping[str, Path], asked: Sequence[s
 
 
 def _worst(score: Score, data: Dataset) -> list[dict[str, Any]]:
-    """Tier D is left out altogether, since a report is made to be passed on."""
+    """List the utterances with the most errors, but none of tier D, since a report is made to be passed on."""
     shown = [u for u in data.utterances if u.id in score.words and u.provenance["tier"] != RESTRICTED]
     shown.sort(key=lambda u: -score.words[u.id].errors / (score.words[u.id].length + 5))
     return [
