@@ -5,27 +5,16 @@ from typing import Annotated
 
 import typer
 
-from prova.cli.options import (
-    Changes,
-    ConfigFile,
-    Data,
-    Dev,
-    EmbeddedText,
-    ModelName,
-    Out,
-    Restricted,
-    ShardOption,
-    TeacherName,
-)
+from prova.cli import options
 from prova.errors import InputError
 
 
 def tag(
-    data: Data,
-    out: Out,
+    data: options.Data,
+    out: options.Out,
     terms: Annotated[Path | None, typer.Option(help="A file with an embedded word or phrase on each line.")] = None,
     script: Annotated[str | None, typer.Option(help="The embedded language's script, as in Latin.")] = None,
-    embedded: EmbeddedText = None,
+    embedded: options.EmbeddedText = None,
     matrix: Annotated[
         list[Path] | None, typer.Option(help="Text in the main language; by default DATA's own. Repeatable.")
     ] = None,
@@ -39,27 +28,26 @@ def tag(
 
 
 def near_miss(
-    model: ModelName,
-    data: Data,
-    out: Out,
+    model: options.ModelName,
+    data: options.Data,
+    out: options.Out,
     lattices: Annotated[
         Path | None, typer.Option(help="The model's lists for DATA, from prova teach --no-lm; by default made here.")
     ] = None,
-    embedded: EmbeddedText = None,
+    embedded: options.EmbeddedText = None,
     spellings: Annotated[
         Path | None, typer.Option(help="A file with, on each line, spellings that are all right, commas between.")
     ] = None,
-    restricted: Restricted = False,
-    shard: ShardOption = None,
-    config: ConfigFile = None,
-    changes: Changes = None,
-    teacher: TeacherName = None,
+    restricted: options.Restricted = False,
+    shard: options.ShardOption = None,
+    config: options.ConfigFile = None,
+    changes: options.Changes = None,
+    teacher: options.TeacherName = None,
 ) -> None:
     """Add near-misses to tagged, transcribed speech, for contrastive training."""
     from prova.jobs.shards import Shard
-    from prova.recipe.config import load_config
 
-    settings, part = load_config(config, changes, teacher), Shard.parse(shard)
+    settings, part = options.read_config(config, changes, teacher), Shard.parse(shard)
     if shard and not lattices:
         raise InputError("every shard needs all the lists; make them with prova teach --no-lm, and pass --lattices")
 
@@ -79,21 +67,20 @@ def near_miss(
 
 def add_model(
     model: Annotated[Path, typer.Argument(help="The model of the main language.")],
-    out: Out,
-    dev: Dev,
+    out: options.Out,
+    dev: options.Dev,
     language: Annotated[str, typer.Option(help="The embedded language's code.", show_default=False)],
     second: Annotated[str, typer.Option(help="A Hugging Face checkpoint that knows it.")] = "openai/whisper-small",
     train: Annotated[Path | None, typer.Option(help="Tagged speech, if MODEL has no switch labeller.")] = None,
-    config: ConfigFile = None,
-    changes: Changes = None,
+    config: options.ConfigFile = None,
+    changes: options.Changes = None,
 ) -> None:
     """Add a second acoustic model, whose words compete with MODEL's at switches, and weigh it on dev."""
     from prova.corpus.data import Dataset
-    from prova.recipe.config import load_config
     from prova.recognition.model import Model
     from prova.second_model.add_model import add_model, second_for
 
-    settings, data = load_config(config, changes), Dataset.load(dev)
+    settings, data = options.read_config(config, changes), Dataset.load(dev)
     first = Model.open(model, profile=data.profile)
     tagged = Dataset.load(train) if train else None
     add_model(first, second_for(first, second, language, tagged), data, out, settings.calibrate)

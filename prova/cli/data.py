@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from prova.cli.options import Data, Language, Licence, Out, Restricted, Source, TextTiers
+from prova.cli import options
 
 Kind = Literal[
     "field", "elan", "textgrid", "folder", "table", "kaldi", "lhotse", "hf", "commonvoice", "fleurs", "waxal",
@@ -17,13 +17,13 @@ Share = Annotated[float, typer.Option(min=0, max=0.9, help="Its share of the tra
 def prep(
     kind: Annotated[Kind, typer.Argument(help="The layout of SRC.")],
     src: Annotated[Path, typer.Argument(help="The corpus's directory, manifest or table.")],
-    out: Out,
-    language: Language = None,
+    out: options.Out,
+    language: options.Language = None,
     splits: Annotated[Path | None, typer.Option(help="A table of ids and splits. Other ids are left out.")] = None,
     segment: Annotated[bool, typer.Option("--segment", help="Cut long untranscribed audio into its speech.")] = False,
-    text_tier: TextTiers = None,
-    source: Source = None,
-    licence: Licence = None,
+    text_tier: options.TextTiers = None,
+    source: options.Source = None,
+    licence: options.Licence = None,
     tier: Annotated[
         Literal["A", "B", "C", "D"] | None,
         typer.Option(case_sensitive=False, help="A: transcribed; B: a checked machine transcript; D: restricted."),
@@ -37,8 +37,8 @@ def prep(
 
 
 def split(
-    data: Data,
-    out: Out,
+    data: options.Data,
+    out: options.Out,
     dev: Share = 0.15,
     test: Share = 0.15,
     shared_sentences: Annotated[
@@ -58,7 +58,7 @@ def split(
         typer.echo(next(describe(part)), err=True)
 
 
-def export(data: Data, out: Out, restricted: Restricted = False) -> None:
+def export(data: options.Data, out: options.Out, restricted: options.Restricted = False) -> None:
     """Write a data directory in Kaldi's layout, with its audio as WAV files."""
     from prova.corpus.data import Dataset
     from prova.corpus.export import export_kaldi

@@ -6,20 +6,20 @@ from typing import Annotated, Literal
 
 import typer
 
-from prova.cli.options import Beam, DropMarks, Greedy, Language, ModelName, NBestSize, Out, Recipe, ShardOption, Speech
+from prova.cli import options
 from prova.errors import InputError
 from prova.io.progress import say
 
 
 def decode(
-    model: ModelName,
-    input: Speech,  # noqa: A002 (Typer shows this name)
-    out: Out,
-    language: Language = None,
-    greedy: Greedy = False,
-    beam: Beam = None,
-    nbest: NBestSize = None,
-    shard: ShardOption = None,
+    model: options.ModelName,
+    input: options.Speech,  # noqa: A002 (Typer shows this name)
+    out: options.Out,
+    language: options.Language = None,
+    greedy: options.Greedy = False,
+    beam: options.Beam = None,
+    nbest: options.NBestSize = None,
+    shard: options.ShardOption = None,
     subtitles: Annotated[
         bool | None, typer.Option(help="Write SRT, VTT and ELAN files; by default, unless INPUT is a data directory.")
     ] = None,
@@ -64,7 +64,7 @@ def score(
     also: Annotated[
         list[str] | None, typer.Option(metavar="REF=HYP", help="Another test set for that table. Repeatable.")
     ] = None,
-    drop_marks: DropMarks = False,
+    drop_marks: options.DropMarks = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead.")] = False,
 ) -> None:
     """Print the word and character error rates of HYP against REF."""
@@ -106,7 +106,7 @@ def score(
 
 
 def report(
-    recipe: Recipe,
+    recipe: options.Recipe,
     out: Annotated[Path, typer.Argument(help="The HTML file to write.")],
     by: Annotated[list[str] | None, typer.Option(help="A manifest field to stratify by. Repeatable.")] = None,
 ) -> None:

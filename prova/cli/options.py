@@ -1,9 +1,12 @@
 """Arguments that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from prova.recipe.config import RecipeConfig
 
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A prova model, or a Hugging Face name or folder.")]
 Speech = Annotated[Path, typer.Argument(help="A data directory, an audio file or a folder of audio.")]
@@ -33,3 +36,10 @@ TextTiers = Annotated[
 Source = Annotated[str | None, typer.Option(help="Who or what to credit for the speech; by default its folder.")]
 Licence = Annotated[str | None, typer.Option("--licence", "--license", help="The speech's licence, as in CC-BY-4.0.")]
 EmbeddedText = Annotated[list[Path] | None, typer.Option(help="Text in the embedded language. Repeatable.")]
+
+
+def read_config(path: Path | None, changes: list[str] | None = None, teacher: str | None = None) -> "RecipeConfig":
+    """Load the settings that `--config`, `--set` and `--teacher` name."""
+    from prova.recipe.config import load_config
+
+    return load_config(path, changes, teacher)

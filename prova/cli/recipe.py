@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from prova.cli.options import ConfigFile, Data, Licence, Recipe, Source, TeacherName, TextTiers
+from prova.cli import options
 from prova.errors import InputError
 
 app = typer.Typer(
@@ -18,9 +18,9 @@ def new(
     language: Annotated[str, typer.Option(help="The language's code, such as its ISO 639-3 one.", show_default=False)],
     corpus: Annotated[Path, typer.Option(help="Recordings, with ELAN files, TextGrids or tables.", show_default=False)],
     text: Annotated[Path | None, typer.Option(help="A folder of .txt files in the language, for the LMs.")] = None,
-    text_tier: TextTiers = None,
-    source: Source = None,
-    licence: Licence = None,
+    text_tier: options.TextTiers = None,
+    source: options.Source = None,
+    licence: options.Licence = None,
 ) -> None:
     """Make a recipe for a new language, with a profile drafted from your transcripts and text."""
     from prova.recipe.new import new_recipe
@@ -53,13 +53,12 @@ def check(config: Path) -> None:
 def list_(
     what: Annotated[str, typer.Argument(help="Such as lms, teachers or systems.")],
     config: Path,
-    teacher: TeacherName = None,
+    teacher: options.TeacherName = None,
 ) -> None:
     """Check a config, and print one of its lists, an item on each line."""
-    from prova.recipe.config import load_config
     from prova.recipe.jobs import shell_words, stage_variables
 
-    (value,) = stage_variables(load_config(config, teacher=teacher), [what.replace("-", "_")], teacher).values()
+    (value,) = stage_variables(options.read_config(config, teacher=teacher), [what.replace("-", "_")], teacher).values()
     for word in shell_words(value):
         typer.echo(word)
 
@@ -72,11 +71,10 @@ def settings(
     system: Annotated[str, typer.Option(help="The system that a job of the suite builds.")] = "seed",
 ) -> None:
     """Print the settings that a stage script or a job asks for, as shell assignments."""
-    from prova.recipe.config import load_config
     from prova.recipe.jobs import assignment, job_variables, stage_variables
     from prova.recipe.suite import suite_jobs
 
-    loaded = load_config(config)
+    loaded = options.read_config(config)
     found = job_variables(loaded, names[0], job, suite_jobs(system, config)) if job else stage_variables(loaded, names)
     for name, value in found.items():
         typer.echo(assignment(name, value))
@@ -84,7 +82,7 @@ def settings(
 
 @app.command()
 def jobs(
-    data: Data, most: int, each: Annotated[int, typer.Option(min=1, help="The fewest parts for a job.")] = 1
+    data: options.Data, most: int, each: Annotated[int, typer.Option(min=1, help="The fewest parts for a job.")] = 1
 ) -> None:
     """Print how many jobs, up to MOST, are worth starting on DATA."""
     from prova.corpus.data import Manifest
@@ -93,13 +91,12 @@ def jobs(
 
 
 @app.command()
-def best(config: Path, recipe: Recipe, choice: Literal["final", "one_model"]) -> None:
+def best(config: Path, recipe: options.Recipe, choice: Literal["final", "one_model"]) -> None:
     """Print the code-switching system with the lowest PIER on dev."""
-    from prova.recipe.config import load_config
     from prova.recipe.switch_results import best_system
     from prova.recipe.switching import SwitchRecipe
 
-    typer.echo(best_system(recipe, load_config(config).switching or SwitchRecipe(), choice))
+    typer.echo(best_system(recipe, options.read_config(config).switching or SwitchRecipe(), choice))
 
 
 @app.command()
@@ -113,30 +110,27 @@ def sample(
     from prova.corpus.data import Dataset
     from prova.prep.split_lists import subset
     from prova.recipe.ablations import AblationSettings
-    from prova.recipe.config import load_config
 
-    subset(Dataset.load(pool), out, minutes or (load_config(config).ablate or AblationSettings()).minutes)
+    subset(Dataset.load(pool), out, minutes or (options.read_config(config).ablate or AblationSettings()).minutes)
 
 
 @app.command()
-def combine(config: Path, recipe: Recipe) -> None:
+def combine(config: Path, recipe: options.Recipe) -> None:
     """Combine the teachers on dev and test in each way, ROVER's included, and test each calibrator."""
     from prova.recipe.combinations import combine
-    from prova.recipe.config import load_config
 
-    combine(recipe, load_config(config))
+    combine(recipe, options.read_config(config))
 
 
 @app.command()
-def results(recipe: Recipe, out: Path, config: ConfigFile = None) -> None:
+def results(recipe: options.Recipe, out: Path, config: options.ConfigFile = None) -> None:
     """Write a finished recipe's results as Markdown."""
-    from prova.recipe.config import load_config
     from prova.recipe.results import write_results
     from prova.recipe.suite_results import is_suite, write_suite_results
     from prova.recipe.switch_results import write_switch_results
     from prova.recipe.tone_results import write_tone_results
 
-    settings = load_config(config)
+    settings = options.read_config(config)
     if is_suite(recipe):
         write_suite_results(recipe, out, list(settings.teachers))
     elif settings.tone:
@@ -148,16 +142,17 @@ def results(recipe: Recipe, out: Path, config: ConfigFile = None) -> None:
 
 
 @app.command()
-def section(recipe: Recipe, out: Path, which: Literal["prior", "latents"], config: ConfigFile = None) -> None:
+def section(
+    recipe: options.Recipe, out: Path, which: Literal["prior", "latents"], config: options.ConfigFile = None
+) -> None:
     """Add one experiment's section to the results, or renew it."""
-    from prova.recipe.config import load_config
     from prova.recipe.latent_results import latent_section
     from prova.recipe.prior_results import prior_section
     from prova.recipe.tables import put_section
 
     if which == "latents":
         put_section(out, latent_section(recipe))
-    elif prior := load_config(config).prior:
+    elif prior := options.read_config(config).prior:
         put_section(out, prior_section(recipe, prior))
     else:
         raise InputError("the config has no `prior` section; name the recipe's with --config")

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from prova.cli.options import Restricted
+from prova.cli import options
 
 app = typer.Typer(
     name="review",
@@ -23,7 +23,7 @@ def export(
         Literal["xlsx", "csv", "elan"], typer.Option("--format", help="A spreadsheet with clips, or an ELAN file.")
     ] = "xlsx",
     done: Annotated[list[Path] | None, typer.Option(help="Earlier corrections, to leave out. Repeatable.")] = None,
-    restricted: Restricted = False,
+    restricted: options.Restricted = False,
 ) -> None:
     """Write a queue, the most useful first, prefilled with the teachers' consensus."""
     from prova.corpus.data import Dataset

@@ -5,22 +5,22 @@ from typing import Annotated
 
 import typer
 
-from prova.cli.options import Beam, Changes, ConfigFile, Language, ModelName, NBestSize, Out, ShardOption, Speech
+from prova.cli import options
 from prova.errors import InputError
 
 
 def teach(
-    model: ModelName,
-    data: Speech,
-    out: Out,
-    language: Language = None,
-    beam: Beam = None,
-    nbest: NBestSize = None,
+    model: options.ModelName,
+    data: options.Speech,
+    out: options.Out,
+    language: options.Language = None,
+    beam: options.Beam = None,
+    nbest: options.NBestSize = None,
     lm: Annotated[bool, typer.Option(help="Whether to fuse the model's LMs.")] = True,
     held_out: Annotated[
         bool, typer.Option("--held-out", help="Decode the model's training speech with the folds that left it out.")
     ] = False,
-    shard: ShardOption = None,
+    shard: options.ShardOption = None,
 ) -> None:
     """Write a model's scored n-best lists as compressed k2 lattices."""
     from prova.jobs.shards import Shard
@@ -36,29 +36,28 @@ def teach(
 def calibrate(
     data: Annotated[Path, typer.Argument(help="Transcribed speech that no teacher trained on.")],
     lattices: Annotated[list[Path], typer.Argument(help="Each teacher's lattices for DATA.")],
-    out: Out,
+    out: options.Out,
     pool: Annotated[
         list[Path] | None, typer.Option(help="Each teacher's lattices for the pool, to check for shift.")
     ] = None,
-    config: ConfigFile = None,
-    changes: Changes = None,
+    config: options.ConfigFile = None,
+    changes: options.Changes = None,
 ) -> None:
     """Fit the consensus, the calibrators and the router, and report how well they do."""
     from prova.corpus.data import Dataset
-    from prova.recipe.config import load_config
     from prova.selftrain.calibrate import calibrate, report_lines
 
-    settings = load_config(config, changes)
+    settings = options.read_config(config, changes)
     report = calibrate(Dataset.load(data), lattices, out, settings.calibrate, settings.route, pool or ())
     typer.echo("\n".join(report_lines(report)))
 
 
 def route(
     calibration: Annotated[Path, typer.Argument(help="The output of prova calibrate.")],
-    data: Speech,
+    data: options.Speech,
     lattices: Annotated[list[Path], typer.Argument(help="Each teacher's lattices for DATA.")],
-    out: Out,
-    shard: ShardOption = None,
+    out: options.Out,
+    shard: options.ShardOption = None,
 ) -> None:
     """Write the teachers' consensus, and sort utterances into four outcomes."""
     from prova.jobs.shards import Shard
@@ -73,7 +72,7 @@ def route(
 def em(
     seed: Annotated[Path, typer.Argument(help="The model to start from, made by prova train.")],
     pool: Annotated[Path, typer.Argument(help="The output of prova route.")],
-    out: Out,
+    out: options.Out,
     train: Annotated[list[Path], typer.Option(help="The transcribed speech. Repeatable.", show_default=False)],
     dev: Annotated[
         Path | None, typer.Option(help="Held-out transcribed speech. By default, the first of the seed's folds.")
@@ -86,8 +85,8 @@ def em(
         str | None, typer.Option(metavar="JOB/JOBS", help="Do only this job's share of the next round's E-step.")
     ] = None,
     one_round: Annotated[bool, typer.Option("--one-round", help="Stop after training one more round.")] = False,
-    config: ConfigFile = None,
-    changes: Changes = None,
+    config: options.ConfigFile = None,
+    changes: options.Changes = None,
 ) -> None:
     """Self-train under the constraints C1 to C4, and save the best round in OUT."""
     from prova.corpus.data import Dataset, by_language
@@ -95,12 +94,11 @@ def em(
     from prova.jobs.shards import Shard
     from prova.libraries import require_libraries
     from prova.models import processes
-    from prova.recipe.config import load_config
     from prova.recognition.model import Model
     from prova.selftrain.em import SelfTraining
 
     require_libraries()
-    settings, known = load_config(config, changes), Dataset.load(truth) if truth else None
+    settings, known = options.read_config(config, changes), Dataset.load(truth) if truth else None
     gold, *others = by_language([permitted(Dataset.load(path), settings.train.restricted) for path in train])
     if others:
         raise InputError(f"{others[0].path} is in another language than {gold.path}; run prova em on one at a time")

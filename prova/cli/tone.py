@@ -5,28 +5,27 @@ from typing import Annotated
 
 import typer
 
-from prova.cli.options import Changes, ConfigFile, Data, DropMarks, Out, ShardOption, TeacherName
+from prova.cli import options
 from prova.errors import InputError
 
 
 def tone_score(
-    data: Data,
-    out: Out,
+    data: options.Data,
+    out: options.Out,
     model: Annotated[
         list[str] | None, typer.Option(help="A frozen model that has not trained on DATA. Repeatable.")
     ] = None,
     dev: Annotated[
         Path | None, typer.Option(help="Instead of --model: held-out speech, to train a model on each half of DATA.")
     ] = None,
-    shard: ShardOption = None,
-    config: ConfigFile = None,
-    changes: Changes = None,
-    teacher: TeacherName = None,
+    shard: options.ShardOption = None,
+    config: options.ConfigFile = None,
+    changes: options.Changes = None,
+    teacher: options.TeacherName = None,
 ) -> None:
     """Add each utterance's tonal features and difficulty to a data directory, for a curriculum."""
-    from prova.recipe.config import load_config
 
-    settings = load_config(config, changes, teacher)
+    settings = options.read_config(config, changes, teacher)
     if bool(model) == bool(dev):
         raise InputError("the difficulty needs a WER; pass either --model, or --dev to have models trained for it")
     if shard and dev:
@@ -51,10 +50,10 @@ def tone_score(
 
 def cross_corpus(
     models: Annotated[list[str], typer.Argument(metavar="MODEL...", help="prova models, or stock checkpoints.")],
-    out: Out,
+    out: options.Out,
     matched: Annotated[list[Path], typer.Option(help="A test set from the training corpus, for each language.")],
     transfer: Annotated[list[Path], typer.Option(help="A test set from another corpus, for each language.")],
-    drop_marks: DropMarks = False,
+    drop_marks: options.DropMarks = False,
 ) -> None:
     """Tabulate each model's WER on its own corpus and on another, and the gap, with intervals."""
     from prova.corpus.data import Dataset

@@ -5,21 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from prova.cli.options import (
-    Changes,
-    ConfigFile,
-    Data,
-    Dev,
-    Devs,
-    DropMarks,
-    Language,
-    Lms,
-    ModelName,
-    Out,
-    Restricted,
-    ShardOption,
-    TeacherName,
-)
+from prova.cli import options
 from prova.errors import InputError
 
 
@@ -27,7 +13,7 @@ def lm(
     texts: Annotated[
         list[Path], typer.Argument(help="Text files (plain, gz, xz or bz2), folders or data directories.")
     ],
-    out: Out,
+    out: options.Out,
     unit: Annotated[
         Literal["word", "subword", "char"] | None, typer.Option(help="By default word, or subword in a prior.")
     ] = None,
@@ -48,7 +34,7 @@ def lm(
     family: Annotated[
         str | None, typer.Option(help="Rules that map the relatives: austronesian, or a YAML file.")
     ] = None,
-    restricted: Restricted = False,
+    restricted: options.Restricted = False,
 ) -> None:
     """Estimate a modified Kneser-Ney model, as OUT/lm.arpa."""
     from prova.lm.build import LmOptions, build_lm, profile_for
@@ -69,24 +55,23 @@ def lm(
 
 def train(
     data: Annotated[list[Path], typer.Argument(help="Data directories with transcripts, in one language or several.")],
-    out: Out,
+    out: options.Out,
     dev: Annotated[
         list[Path] | None,
         typer.Option(help="Held-out transcribed speech, for each language. Without it, prova cross-validates."),
     ] = None,
-    lm: Lms = None,
+    lm: options.Lms = None,
     init: Annotated[
         Path | None, typer.Option(help="Go on from this model, and without --lm decode as it does.")
     ] = None,
-    config: ConfigFile = None,
-    changes: Changes = None,
-    teacher: TeacherName = None,
+    config: options.ConfigFile = None,
+    changes: options.Changes = None,
+    teacher: options.TeacherName = None,
 ) -> None:
     """Train a model, tune its decoding on dev or by cross-validation, and save it in OUT. A stopped run resumes."""
     from prova.libraries import require_libraries
-    from prova.recipe.config import load_config
 
-    settings = load_config(config, changes, teacher)
+    settings = options.read_config(config, changes, teacher)
     require_libraries()
 
     from prova.corpus.data import Dataset
@@ -103,14 +88,14 @@ def train(
 
 
 def tune(
-    model: ModelName,
-    out: Out,
-    dev: Dev,
-    lm: Lms = None,
-    language: Language = None,
-    config: ConfigFile = None,
-    changes: Changes = None,
-    teacher: TeacherName = None,
+    model: options.ModelName,
+    out: options.Out,
+    dev: options.Dev,
+    lm: options.Lms = None,
+    language: options.Language = None,
+    config: options.ConfigFile = None,
+    changes: options.Changes = None,
+    teacher: options.TeacherName = None,
 ) -> None:
     """Give a model LMs, decoding weights and a calibrator fitted on dev, and save it in OUT.
 
@@ -119,12 +104,11 @@ def tune(
     from prova.corpus.data import Dataset
     from prova.libraries import require_libraries
     from prova.lm.query import LanguageModel
-    from prova.recipe.config import load_config
     from prova.recognition.model import Model
     from prova.recognition.tune import tune
 
     require_libraries()
-    settings, data = load_config(config, changes, teacher), Dataset.load(dev)
+    settings, data = options.read_config(config, changes, teacher), Dataset.load(dev)
     language = language or settings.teacher(teacher).language
     lms, opened = list(map(LanguageModel, lm or ())), Model.open(model, language, data.profile)
     tune(opened, data, out, lms, opened.config.search.overridden(settings.search), settings.calibrate)
@@ -132,9 +116,9 @@ def tune(
 
 def select(
     models: Annotated[list[Path], typer.Argument(metavar="MODEL...", help="The candidates.")],
-    out: Out,
-    dev: Devs,
-    drop_marks: DropMarks = False,
+    out: options.Out,
+    dev: options.Devs,
+    drop_marks: options.DropMarks = False,
 ) -> None:
     """Make one model directory that decodes each language with the candidate that is best on its dev set."""
     from prova.corpus.data import Dataset
@@ -145,18 +129,17 @@ def select(
 
 
 def features(
-    data: Data,
+    data: options.Data,
     speeds: Annotated[bool, typer.Option("--speeds", help="At each of train.speeds, as training needs.")] = False,
-    shard: ShardOption = None,
-    config: ConfigFile = None,
-    changes: Changes = None,
-    teacher: TeacherName = None,
+    shard: options.ShardOption = None,
+    config: options.ConfigFile = None,
+    changes: options.Changes = None,
+    teacher: options.TeacherName = None,
 ) -> None:
     """Fill the feature cache ahead of training, which otherwise does that itself in one job."""
     from prova.jobs.shards import Shard
-    from prova.recipe.config import load_config
 
-    settings, part = load_config(config, changes, teacher), Shard.parse(shard)
+    settings, part = options.read_config(config, changes, teacher), Shard.parse(shard)
 
     from prova.corpus.data import Manifest
     from prova.models.network import frozen_layers
