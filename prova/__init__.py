@@ -4,6 +4,9 @@ import importlib
 import os
 from typing import TYPE_CHECKING, Any
 
+from prova.methods import PLUGINS
+from prova.plugins import register
+
 if TYPE_CHECKING:
     from prova.api import load, score
     from prova.errors import InputError
@@ -12,9 +15,9 @@ if TYPE_CHECKING:
 # holds one of the cores, that makes training tens of times slower. It must be set before torch loads.
 os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
+register(PLUGINS)
+
 __version__ = "0.1.0"
-
-
 __all__ = ["InputError", "load", "score"]
 
 

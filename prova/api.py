@@ -24,28 +24,32 @@ class Transcriber:
 
     def transcribe(self, audio: str | os.PathLike[str], start: float = 0.0, end: float | None = None) -> "Transcript":
         """An audio or video file of any length, or the part of it between two times in seconds."""
-        return self._transcripts([_speech(audio, start, end)])[0]
+        return self._transcripts([_clip(audio, start, end)])[0]
 
     def transcribe_all(self, files: Iterable[str | os.PathLike[str]]) -> list["Transcript"]:
         """One transcript a file. They share batches, which is faster than a call for each."""
         if isinstance(files, str | os.PathLike):
             raise InputError(f"{files} is one path; give a list of files, or call transcribe")
-        return self._transcripts([_speech(file, 0.0, None) for file in files])
+        return self._transcripts([_clip(file, 0.0, None) for file in files])
 
-    def _transcripts(self, files: Sequence[Sequence["Clip"]]) -> list["Transcript"]:
-        from prova.recognition.transcripts import Transcript, timed_words
+    def _transcripts(self, clips: Sequence["Clip"]) -> list["Transcript"]:
+        """As `prova decode` does, but for keeping the lattices in memory."""
+        from prova.corpus.data import Dataset, Utterance
+        from prova.recognition.transcripts import Transcript, in_pieces, transcripts
+        from prova.search.lattices import to_part
 
-        config = self.model.config
-        lists = self.model.recogniser.transcribe([clip for pieces in files for clip in pieces], config.search)
-        return [
-            Transcript(tuple(w for clip in pieces for w in timed_words([clip], [next(lists)], config.calibrator)[0]))
-            for pieces in files
-        ]
+        config, decode = self.model.config, self.model.transcribe
+        data = Dataset(Path(), config.language, [Utterance(str(n), "", c, None, "", {}) for n, c in enumerate(clips)])
+        parts = (
+            to_part(dict(zip((u.id for u in part), decode(part.clips, config.search), strict=True)))
+            for part in in_pieces(data).parts()
+        )
+        found = transcripts(data, parts, config.calibrator, config.search)
+        return [Transcript(tuple(word for phrase in phrases for word in phrase)) for _, phrases in found]
 
 
-def _speech(audio: str | os.PathLike[str], start: float, end: float | None) -> Sequence["Clip"]:
-    from prova.corpus.audio import Clip, probe
-    from prova.corpus.segmentation import speech_in
+def _clip(audio: str | os.PathLike[str], start: float, end: float | None) -> "Clip":
+    from prova.corpus.audio import Clip, cut_duration, probe
 
     info = probe(Path(audio))
     if info.notice:
@@ -54,7 +58,7 @@ def _speech(audio: str | os.PathLike[str], start: float, end: float | None) -> S
     end = length if end is None else min(end, length)
     if not 0 <= start < end:
         raise InputError(f"{audio} lasts {length:.2f} s; choose a start from 0, before the end")
-    return speech_in(Clip(Path(audio), start, end - start, tuple(range(info.channels))))
+    return Clip(Path(audio), start, cut_duration(start, end), tuple(range(info.channels)))
 
 
 def load(model: str | os.PathLike[str], language: str | None = None) -> Transcriber:

@@ -39,6 +39,7 @@ def lm(
     """Estimate a modified Kneser-Ney model, as OUT/lm.arpa."""
     from prova.lm.build import LmOptions, build_lm, profile_for
     from prova.prior.family import load_family
+    from prova.prior.relatives import Relatives
 
     try:
         numbers = [float(weight) for weight in weights.split(",")] if weights else None
@@ -48,9 +49,10 @@ def lm(
     pairs = [one.partition("=") for one in relative or ()]
     if not all(code and path for code, _, path in pairs) or (family and not pairs):
         raise InputError("a prior needs each relative as --relative CODE=PATH, as in ind=text/ind")
-    related = [(code, Path(path)) for code, _, path in pairs], load_family(family) if family else None
+    sources = [(code, Path(path)) for code, _, path in pairs]
+    related = Relatives(sources, load_family(family) if family else None) if pairs else None
     unit = unit or ("subword" if pairs else "word")
-    build_lm(texts, out, profile, LmOptions(unit, order, subwords, numbers, dev, exclude or (), restricted, *related))
+    build_lm(texts, out, profile, LmOptions(unit, order, subwords, numbers, dev, exclude or (), restricted, related))
 
 
 def train(

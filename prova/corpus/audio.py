@@ -1,6 +1,7 @@
 """Reading the sound of audio and video files of any usual format as 16 kHz mono, through FFmpeg's decoders."""
 
 import hashlib
+import math
 import wave
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -172,6 +173,11 @@ def write_wav(path: Path, clips: Sequence[Clip], gap: float = 0.0) -> list[tuple
                 file.writeframesraw((piece.load() * 32768).round().clip(-32768, 32767).astype(np.int16).tobytes())
             times.append((start / SAMPLE_RATE, file.tell() / SAMPLE_RATE))
     return times
+
+
+def cut_duration(start: float, end: float) -> float:
+    """Return the seconds between two times as a cut stores them, rounded down so that it fits its recording."""
+    return math.floor((end - start) * 1e7 + 0.01) / 1e7
 
 
 def is_silent(samples: np.ndarray) -> bool:

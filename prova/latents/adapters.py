@@ -7,8 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from prova.latents.varieties import LatentLabels
-from prova.models.settings import LatentSettings
+from prova.latents.fields import LatentLabels, LatentSettings
 from prova.text.tags import Kind
 
 HIDDEN, BOTTLENECK = 64, 16
@@ -40,7 +39,7 @@ class _Latent(nn.Module):
 class Latents(nn.Module):
     def __init__(self, width: int, settings: LatentSettings):
         super().__init__()
-        self.listen = nn.Linear(width, HIDDEN)
+        self.listen = nn.Linear(width, HIDDEN)  # saved weights have this name
         sizes = {"dialect": len(settings.dialects), "register": len(settings.registers)}
         self.factors = nn.ModuleDict({name: _Latent(width, size) for name, size in sizes.items() if size})
         self.label = nn.Linear(HIDDEN, len(Kind)) if settings.switches else None
@@ -57,9 +56,9 @@ class Latents(nn.Module):
         return sum((factor(features, shares[name]) for name, factor in self.factors.items()), features)
 
 
-def shares_of(beliefs: LatentScores, labels: Sequence[LatentLabels]) -> list[Tensor]:
+def shares_of(scores: LatentScores, labels: Sequence[LatentLabels]) -> list[Tensor]:
     """For dialect and register: the label where there is one, and the head's posterior elsewhere."""
-    shares = [beliefs.dialect.detach().exp(), beliefs.register.detach().exp()]
+    shares = [scores.dialect.detach().exp(), scores.register.detach().exp()]
     for row, known in enumerate(labels):
         for table, value in zip(shares, (known.dialect, known.register), strict=True):
             if value is not None:

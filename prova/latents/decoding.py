@@ -9,46 +9,52 @@ import numpy as np
 import torch
 from scipy.special import entr
 
-from prova.corpus.audio import Clip
+from prova.latents import posteriors
 from prova.latents.adapters import word_logits
+from prova.latents.conditioning import LatentConditioner
+from prova.latents.fields import LatentSettings, latents_of
 from prova.latents.mean_field import Joint, Posterior
-from prova.lm.fusion import Fusion
 from prova.models import hardware
-from prova.models.network import Encoded, Network
-from prova.recognition.recognisers import CtcRecogniser, Frames, run_network
+from prova.models.acoustic import Frames
+from prova.models.conditioning import Encoded
+from prova.models.network import Network
+from prova.recognition.model_config import ModelConfig
+from prova.recognition.recognisers import CtcRecogniser, FirstPass
 from prova.search.alignment import align_words
-from prova.search.hypotheses import Hypothesis, NBest, SearchSettings
-from prova.text.profile import Profile
+from prova.search.hypotheses import IMPOSSIBLE, Hypothesis, NBest, SearchSettings
 from prova.text.tags import Kind
 
 SUPPORT = 1e-3  # values that their head finds less likely than this, beside its favourite, are left out
 HYPOTHESES = 8  # that take part in the passes; the rest keep their distance behind the last of them
 MOVED = 0.5  # a posterior that moves this far from its head's calls for a new search
-IMPOSSIBLE = -1e4
 
 
-class LatentRecogniser(CtcRecogniser):
-    def __init__(self, network: Network, profile: Profile, fusion: Fusion):
-        super().__init__(network, profile, fusion)
-        assert network.settings.latents and network.varieties
-        self.network, self.settings, self.varieties = network, network.settings.latents, network.varieties
+def latent_rescorer(config: ModelConfig, recogniser: Any) -> "LatentRescorer | None":
+    settings = latents_of(config.acoustic)
+    return LatentRescorer(recogniser.model, settings) if settings else None
 
-    def encode(self, clips: Sequence[Clip]) -> list[Frames]:
-        return [replace(self._frames(encoded), encoded=encoded) for encoded in run_network(self.network, clips)]
 
-    def _search(self, frames: Frames, settings: SearchSettings) -> NBest:
-        if frames.encoded is None or frames.encoded.beliefs is None:
+class LatentRescorer:
+    def __init__(self, network: Network, settings: LatentSettings):
+        (own,) = (one for one in network.conditioners if isinstance(one, LatentConditioner))
+        self.network, self.settings, self.adapters, self.varieties = network, settings, own.adapters, own.varieties
+
+    def rescore(self, batch: Sequence[FirstPass], settings: SearchSettings) -> list[NBest]:
+        return [self._rescore(one.recogniser, one.encoded, one.nbest, settings) for one in batch]
+
+    def _rescore(self, first: CtcRecogniser, frames: Frames, nbest: NBest, settings: SearchSettings) -> NBest:
+        if (encoded := frames.encoded) is None:
             even = [np.full(size, 1 / size) for size in np.shape(self.varieties.switching)[:2]]
-            return self._noted(super()._search(frames, settings), even[0], even[1], np.zeros((0, len(Kind))), [])
-        encoded, beliefs = frames.encoded, frames.encoded.beliefs
-        heads = [scores[0].double().cpu().numpy() for scores in (beliefs.dialect, beliefs.register)]
+            return self._noted(nbest, even[0], even[1], np.zeros((0, len(Kind))), [])
+        found = encoded.outputs[LatentConditioner][0]
+        heads = [scores[0].double().cpu().numpy() for scores in (found.dialect, found.register)]
         support = [np.flatnonzero(scores >= scores.max() + np.log(SUPPORT)) for scores in heads]
         pairs = self._adapted(
             encoded, [(np.eye(len(heads[0]))[d], np.eye(len(heads[1]))[r]) for d, r in product(*support)]
         )
-        ranked = self.ranked(frames.scores, settings)
+        ranked = nbest.hypotheses
         listed, rest = ranked[:HYPOTHESES], ranked[HYPOTHESES:]
-        joint = self._joint(listed, frames, pairs, heads, support)
+        joint = self._joint(first, listed, frames, pairs, heads, support)
         q = Posterior.start(joint)
         bounds, searched = [q.bound(joint)], [np.exp(scores) for scores in heads]
         for _ in range(self.settings.passes):
@@ -60,9 +66,9 @@ class LatentRecogniser(CtcRecogniser):
             if max(np.abs(now - then).max() for now, then in zip(shares, searched, strict=True)) > MOVED:
                 # A longer list can only raise the bound.
                 known, searched = {h.text for h in listed}, shares
-                found = self.ranked(self._adapted(encoded, [(shares[0], shares[1])])[0], settings)[:HYPOTHESES]
-                listed = [*listed, *(h for h in found if h.text not in known)]
-                joint = self._joint(listed, frames, pairs, heads, support)
+                more = first.ranked(self._adapted(encoded, [(shares[0], shares[1])])[0], settings)[:HYPOTHESES]
+                listed = (*listed, *(h for h in more if h.text not in known))
+                joint = self._joint(first, listed, frames, pairs, heads, support)
                 q = q.over(joint)
             bounds.append(q.bound(joint))
         scores = q.text_scores(joint)
@@ -71,23 +77,26 @@ class LatentRecogniser(CtcRecogniser):
         rescored += [replace(h, acoustic=h.acoustic + shift) for h in rest if h.text not in {x.text for x in listed}]
         best = sorted(rescored, key=lambda h: -h.score)[: 1 if settings.greedy else settings.nbest]
         words = q.words[joint.owners == int(scores.argmax())]
-        return self._noted(self.timed(best, frames.scores), shares[0], shares[1], words, bounds)
+        return self._noted(first.timed(best, frames.scores), shares[0], shares[1], words, bounds)
 
     @torch.no_grad()
     def _adapted(self, encoded: Encoded, mixtures: Sequence[tuple[np.ndarray, np.ndarray]]) -> list[np.ndarray]:
         """The frames' log-probabilities under each pair of shares of the dialects and the registers."""
-        assert self.network.latents and self.network.head and encoded.ctc is not None
-        if not len(self.network.latents.factors):
+        assert self.network.head and encoded.ctc is not None
+        if not len(self.adapters.factors):
             return [encoded.ctc[0].cpu().numpy()]
         dialect, register = (
             torch.tensor(np.array(side), device=encoded.top.device) for side in zip(*mixtures, strict=True)
         )
         with hardware.autocast():
-            features = self.network.latents(encoded.top.expand(len(mixtures), -1, -1), dialect, register)
+            features = self.adapters(
+                encoded.outputs[LatentConditioner][1].expand(len(mixtures), -1, -1), dialect, register
+            )
             return list(self.network.head(features, encoded.valid).cpu().numpy())
 
     def _joint(
         self,
+        first: CtcRecogniser,
         listed: Sequence[Hypothesis],
         frames: Frames,
         pairs: Sequence[np.ndarray],
@@ -97,7 +106,9 @@ class LatentRecogniser(CtcRecogniser):
         varieties, (ds, rs), texts = self.varieties, support, [h.text for h in listed]
         words = [word for text in texts for word in text.split()]
         owners = np.repeat(np.arange(len(texts)), [len(text.split()) for text in texts])
-        acoustic = [[max(h.acoustic, IMPOSSIBLE) for h in self.searcher.score(scores, texts, None)] for scores in pairs]
+        acoustic = [
+            [max(h.acoustic, IMPOSSIBLE) for h in first.searcher.score(scores, texts, None)] for scores in pairs
+        ]
         table = (
             np.array(acoustic).T.reshape(len(texts), len(ds), len(rs)) + np.array([h.lm for h in listed])[:, None, None]
         )
@@ -111,11 +122,11 @@ class LatentRecogniser(CtcRecogniser):
 
     def _evidence(self, texts: Sequence[str], words: Sequence[str], frames: Frames) -> np.ndarray:
         """Scaled to favour no word at the usual rate of switching: it is for the LMs to say how likely a word is."""
-        identifier, beliefs = self.varieties.identifier, frames.encoded and frames.encoded.beliefs
-        if not (identifier and beliefs and beliefs.switches is not None and words):
+        identifier, found = self.varieties.identifier, frames.encoded and frames.encoded.outputs[LatentConditioner][0]
+        if not (identifier and found and found.switches is not None and words):
             return np.zeros((len(words), len(Kind)))
-        aligned = (word for text in texts for word in align_words(self.model.units, frames.scores, text, 1.0))
-        logits = word_logits(beliefs.switches[0], [(round(word.start), round(word.end)) for word in aligned])
+        aligned = (word for text in texts for word in align_words(self.network.units, frames.scores, text, 1.0))
+        logits = word_logits(found.switches[0], [(round(word.start), round(word.end)) for word in aligned])
         usual = np.log(identifier.shares)
         sound = logits.log_softmax(dim=1).double().cpu().numpy() - usual
         evidence = identifier.log_likelihoods(words) + self.settings.sound_weight * sound
@@ -132,6 +143,5 @@ class LatentRecogniser(CtcRecogniser):
         }
         latents |= {"switches": words.round(4).tolist()} if self.settings.switches else {}
         entropy = {"dialect_entropy": round(float(entr(dialect).sum()), 4)} if self.settings.dialects else {}
-        return replace(
-            nbest, features=nbest.features | entropy, latents=latents | {"bounds": np.round(bounds, 4).tolist()}
-        )
+        latents["bounds"] = np.round(bounds, 4).tolist()
+        return replace(nbest, features=nbest.features | entropy, notes={posteriors.KEY: latents})

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from prova.corpus.data import Dataset, Utterance
 from prova.errors import InputError
-from prova.latents.varieties import LatentLabels
-from prova.models.settings import LatentSettings
+from prova.latents.fields import LatentLabels, LatentSettings, latents_of
+from prova.models.settings import ModelSettings
 from prova.scoring.strata import value_of
-from prova.training.examples import Example
+from prova.training.hooks import Source, TrainingHooks
 
 MOST_VALUES = 32
 
@@ -40,10 +41,17 @@ def labels_of(utterance: Utterance, settings: LatentSettings) -> LatentLabels:
     return LatentLabels(dialect, register, tuple(kind for _, kind in marked) if marked else None)
 
 
-def labelled(examples: list[Example], data: Dataset, settings: LatentSettings | None) -> list[Example]:
-    """`data`'s gold examples, with their labels."""
-    if settings is None:
-        return examples
-    return [
-        replace(e, labels=labels_of(u, settings)) for e, u in zip(examples, (u for u in data if u.text), strict=True)
-    ]
+class LatentTraining(TrainingHooks):
+    def resolve(self, model: ModelSettings, sets: Sequence[Dataset], start: Any) -> ModelSettings:
+        return model.model_copy(update={"latents": latents_of(start) if start else found_in(latents_of(model), sets)})
+
+    def annotate(self, examples: list[Any], source: Source) -> list[Any]:
+        if not (settings := latents_of(source.model)):
+            return examples
+        labels = [labels_of(utterance, settings) for utterance in source.data]
+        if source.confidences is not None:  # a pool may say whose dialect it is in, though not where it switches
+            labels = [replace(own, kinds=None) for own in labels]
+        return [replace(example, labels=own) for example, own in zip(examples, labels, strict=True)]
+
+    def identity(self, example: Any) -> Sequence[Any]:
+        return [example.labels != LatentLabels() and example.labels]

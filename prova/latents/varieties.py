@@ -2,27 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from prova.latents.fields import LatentLabels
 from prova.lm.identifier import Identifier
 from prova.lm.vocabulary import Spelling, word_scores
-from prova.settings import Settings
+from prova.settings import Settings, optional
 from prova.text.tags import Kind, Marked
 
 ORDER = 3
 SMOOTHING = 20.0  # words of the overall shares that are added to each pair of a dialect and a register
-
-
-@dataclass(frozen=True)
-class LatentLabels:
-    """What is known of an utterance. Dialects and registers go by their numbers."""
-
-    dialect: int | None = None
-    register: int | None = None
-    kinds: tuple[Kind, ...] | None = None  # one a word
 
 
 class Lexicons(Settings):
@@ -80,3 +71,7 @@ class Varieties(Settings):
             identifier=Identifier.from_tags(tagged) if tagged else None,
             switching=(counts / counts.sum(axis=2, keepdims=True)).tolist(),
         )
+
+
+class SavedFields(Settings):
+    varieties: Varieties | None = optional(None)

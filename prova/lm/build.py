@@ -1,8 +1,9 @@
 """`prova lm`: from texts to a language model directory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -16,14 +17,24 @@ from prova.lm.leave_out import keep_texts
 from prova.lm.mixture import Mixture, Text
 from prova.lm.texts import HeldOut, data_directory, files_of, read_sentences, spelled_stretches
 from prova.lm.tokens import Tokeniser, Unit, learn_subwords
-from prova.prior.family import Family
 from prova.settings import FORMAT
 from prova.text.profile import Profile, load_profile
 
 DEFAULT_ORDERS = {"word": 4, "subword": 5, "char": 6}
-SUBWORDS, PRIOR_SUBWORDS = 4000, 8000
+SUBWORDS = 4000
 MAX_ORDER = 10
 MAX_TOKENS = 200_000_000  # estimation is in memory
+
+
+class ExtraTexts(Protocol):
+    """Named texts that join the mixture after their sentences are rewritten."""
+
+    sources: Sequence[tuple[str, Path]]  # those that share a name are one text
+    subwords: int  # the default
+
+    def mapping(self, name: str) -> Callable[[str], str]: ...
+    def identity(self) -> Any: ...  # of the mappings
+    def record(self) -> dict[str, Any]: ...  # for lm.json
 
 
 @dataclass(frozen=True)
@@ -35,8 +46,7 @@ class LmOptions:
     dev: Path | None = None
     exclude: Sequence[Path] = ()
     restricted: bool = False
-    relatives: Sequence[tuple[str, Path]] = ()  # other languages' codes and texts, which make the model a prior
-    family: Family | None = None  # maps their words
+    extra: ExtraTexts | None = None
 
 
 def profile_for(language: str | None, sources: Sequence[Path]) -> Profile:
@@ -49,21 +59,23 @@ def build_lm(sources: Sequence[Path], out: Path, profile: Profile | None, option
     order = DEFAULT_ORDERS[options.unit] if options.order is None else options.order
     if not 2 <= order <= MAX_ORDER:
         raise InputError(f"the order is {order}; choose one from 2 to {MAX_ORDER}")
-    given, subwords = options.weights, options.subwords or (PRIOR_SUBWORDS if options.relatives else SUBWORDS)
-    relatives = _by_code(options.relatives)
-    names = [*map(str, sources), *relatives]
+    given, extra = options.weights, options.extra
+    subwords = options.subwords or (extra.subwords if extra else SUBWORDS)
+    more = extra.sources if extra else ()
+    named = {name: [path for other, path in more if other == name] for name, _ in more}
+    names = [*map(str, sources), *named]
     if given is not None and (len(given) != len(names) or not all(0 < weight < np.inf for weight in given)):
         raise InputError(f"--weights needs one positive number for each of the {len(names)} texts")
-    groups = (sources, options.exclude, [options.dev] if options.dev else [], *relatives.values())
+    groups = (sources, options.exclude, [options.dev] if options.dev else [], *named.values())
     inputs = [[(files_of(path), bool(data_directory(path))) for path in group] for group in groups]
-    used = [*sources, *(path for _, path in options.relatives)]
+    used = [*sources, *(path for _, path in more)]
     tiers = [options.restricted, *(data / CUTS for path in used if (data := data_directory(path)))]
-    mapping = [list(relatives), options.family] if relatives else []
+    mapping = [list(named), extra.identity()] if extra else []
     step = Step(out, "lm", inputs, tiers, profile, options.unit, order, subwords, given, *mapping)
     if step.up_to_date():
         say(f"{out} is up to date")
         return
-    texts = _read_texts(sources, relatives, profile, options)
+    texts = _read_texts(sources, named, profile, options)
     pieces = None
     if options.unit == "subword":
         pieces = learn_subwords(spelled_stretches((one for text in texts for one in text.sentences), profile), subwords)
@@ -86,7 +98,7 @@ def build_lm(sources: Sequence[Path], out: Path, profile: Profile | None, option
         "language": profile and profile.model_dump(),
         "texts": [{"path": name, "weight": weight} for name, weight in zip(names, weights, strict=True)],
         "dev_perplexity": perplexity,
-    } | ({"relatives": list(relatives)} if relatives else {})
+    } | (extra.record() if extra else {})
     with step.outputs() as stage:
         mixture.write(stage, weights.tolist())
         keep_texts(stage, texts, options.restricted)
@@ -111,14 +123,6 @@ def _weigh(mixture: Mixture, options: LmOptions) -> tuple[np.ndarray, float | No
     return weights, None if held_out is None else float(np.exp(-np.log(weights @ held_out).mean()))
 
 
-def _by_code(relatives: Sequence[tuple[str, Path]]) -> dict[str, list[Path]]:
-    """Each relative is one text in the mixture."""
-    paths: dict[str, list[Path]] = {}
-    for code, path in relatives:
-        paths.setdefault(code, []).append(path)
-    return paths
-
-
 def _sentences(source: Path, profile: Profile | None, restricted: bool) -> list[str]:
     sentences = read_sentences(source, profile, restricted, notice=True)
     if not any(spelled_stretches(sentences, profile)):
@@ -127,23 +131,23 @@ def _sentences(source: Path, profile: Profile | None, restricted: bool) -> list[
 
 
 def _sources(
-    sources: Sequence[Path], relatives: dict[str, list[Path]], profile: Profile | None, options: LmOptions
+    sources: Sequence[Path], named: dict[str, list[Path]], profile: Profile | None, options: LmOptions
 ) -> Iterator[Text]:
     for source in sources:
         yield Text(str(source), _sentences(source, profile, options.restricted), data_directory(source))
-    for code, paths in relatives.items():
-        mapping = options.family.mapping(code) if options.family else str
+    for code, paths in named.items():
+        mapping = options.extra.mapping(code) if options.extra else str
         lines = (line for path in paths for line in _sentences(path, profile, restricted=False))
         yield Text(code, list(filter(None, map(mapping, lines))))
 
 
 def _read_texts(
-    sources: Sequence[Path], relatives: dict[str, list[Path]], profile: Profile | None, options: LmOptions
+    sources: Sequence[Path], named: dict[str, list[Path]], profile: Profile | None, options: LmOptions
 ) -> list[Text]:
     excluded = HeldOut.read(options.exclude, profile or Profile())
     compared = str if profile or not options.exclude else Profile().normalise  # raw text leaks in any letter case
     texts, tokens = [], 0
-    for text in _sources(sources, relatives, profile, options):
+    for text in _sources(sources, named, profile, options):
         kept = [sentence for sentence in text.sentences if compared(sentence) not in excluded]
         if not any(spelled_stretches(kept, profile)):
             raise InputError(f"every sentence of {text.name} is excluded; leave that text out")

@@ -94,10 +94,6 @@ class LanguageModel:
         return state, math.nan if self.unit == "word" and word not in self.model else score
 
     @property
-    def is_prior(self) -> bool:
-        return bool(self.record.get("relatives"))
-
-    @property
     def lacks_numbers(self) -> bool:
         """Whether its text was cut at numbers. Raw text is not, nor was any before profiles had versions."""
         return "version" in (self.record.get("language") or {})

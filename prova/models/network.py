@@ -1,29 +1,30 @@
-"""The part of a model above the cut: LoRA layers, tone adapters, then a CTC head, Whisper's decoder, or both."""
+"""The part of a model above the cut: LoRA layers, conditioners, then a CTC head, Whisper's decoder, or both."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass
 from functools import reduce
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from prova.corpus.audio import Clip
 from prova.errors import InputError
-from prova.latents.adapters import Latents, LatentScores, shares_of
-from prova.latents.varieties import LatentLabels, Varieties
 from prova.lm.denominator import Denominator
 from prova.models import hardware
+from prova.models.acoustic import Frames
 from prova.models.backbones import Whisper, family_of, pad_batch
 from prova.models.cache import MemoryCache
 from prova.models.checkpoint import find_checkpoint
+from prova.models.conditioning import Conditioner, Encoded
 from prova.models.frozen import Features, FrozenEncoder, PerturbedClip
 from prova.models.head import CtcHead
 from prova.models.settings import ModelSettings
 from prova.models.whisper import WhisperDecoder, WhisperTokens
+from prova.plugins import plugins
 from prova.text.units import Units
-from prova.tone.adapters import ContourAdapter, GatedAdapters
-from prova.tone.prosody import FEATURES, ToneStatistics, contour, f0_of, tonal_features
 
 # The depths, as shares of the whole, where each family's layers are most phonetic.
 DEFAULT_LAYERS = {
@@ -39,21 +40,12 @@ _MEMORY = MemoryCache()
 @dataclass(frozen=True)
 class Inputs:
     layers: Features
-    z_scores: Tensor = field(default_factory=lambda: torch.zeros(len(FEATURES)))
-    contour: Tensor = field(default_factory=lambda: torch.zeros(0))
-
-
-@dataclass(frozen=True)
-class Encoded:
-    valid: Tensor  # [batch, frames]
-    top: Tensor  # [batch, frames, width], what the head or decoder reads
-    ctc: Tensor | None  # [batch, frames, units] log-probabilities
-    beliefs: LatentScores | None = None
+    extras: list[Any]  # one for each conditioner
 
 
 class Network(nn.Module):
     def __init__(self, settings: ModelSettings, units: Units, languages: Sequence[str] = ()):
-        """`languages` are codes to try for Whisper's language token, where the settings name none."""
+        """Build an untrained network. `languages` are tried for Whisper's token, where the settings name none."""
         super().__init__()
         self.checkpoint = checkpoint = find_checkpoint(settings.backbone, settings.revision)
         self.family, self.units = family_of(checkpoint), units
@@ -93,12 +85,12 @@ class Network(nn.Module):
         self.head, width = None, checkpoint.config[self.family.width_key]
         if not attends or settings.ctc_weight:
             self.head = CtcHead(width, len(units), settings.head)
-        self.contour_adapter = ContourAdapter(width) if settings.tone.frames else None
-        self.tone_adapters = GatedAdapters(width) if settings.tone.adapters else None
-        self.latents = Latents(width, settings.latents) if settings.latents else None
+        built = (conditioner(settings, width) for conditioner in plugins("conditioners"))
+        self.conditioners: list[Conditioner] = [conditioner for conditioner in built if conditioner.layers]
+        for conditioner in self.conditioners:
+            for name, layer in conditioner.layers.items():
+                self.add_module(name, layer)
         self.denominator: Denominator | None = None  # training estimates it, and it is saved with the weights
-        self.varieties: Varieties | None = None
-        self.statistics: dict[str, ToneStatistics] = {}  # by language; whoever trains or opens the network sets both
         self.to(hardware.device()).eval()
 
     def train(self, mode: bool = True) -> "Network":
@@ -146,20 +138,25 @@ class Network(nn.Module):
         for key, layers in found.items() if keep and self.frozen.stores else ():
             _MEMORY.put(key, layers)
         features = [found.get(key) or _MEMORY.items[key] for key in keys]
-        if not self.uses_pitch:
-            return [Inputs(layers) for layers in features]
-        inputs = []
-        for item, layers, language in zip(items, features, languages or [None] * len(items), strict=True):
-            f0 = f0_of(*item)
-            statistics = self.statistics.get(language or "") or next(iter(self.statistics.values()))
-            z_scores = torch.tensor(statistics.z_scores(tonal_features(f0)), dtype=torch.float32)
-            inputs.append(Inputs(layers, z_scores, contour(f0, len(layers[self.cut]))))
-        return inputs
+        return [
+            Inputs(layers, [one.input(item, language, len(layers[self.cut])) for one in self.conditioners])
+            for item, layers, language in zip(items, features, languages or [None] * len(items), strict=True)
+        ]
 
-    @property
-    def uses_pitch(self) -> bool:
-        tone = self.settings.tone
-        return tone.frames or (tone.adapters and not tone.constant_gate)
+    def run(self, clips: Sequence[Clip]) -> list[Encoded | None]:
+        """Encode each clip alone, so that it cannot depend on its neighbours. None if it is silent."""
+        features = self.inputs([(clip, 1.0) for clip in clips])
+        self.eval()
+        with torch.no_grad(), hardware.autocast():
+            return [self([one]) if len(one.layers[self.cut]) else None for one in features]
+
+    def frames(self, clips: Sequence[Clip]) -> list[Frames]:
+        return [
+            Frames(one.ctc[0].cpu().numpy(), encoded=one if one.outputs else None)
+            if one and one.ctc is not None
+            else Frames(np.zeros((0, len(self.units)), np.float32))
+            for one in self.run(clips)
+        ]
 
     @property
     def _mixes_early(self) -> bool:
@@ -175,12 +172,9 @@ class Network(nn.Module):
         return F.layer_norm(reduce(torch.add, (F.layer_norm(outputs[layer], width) for layer in self.layers)), width)
 
     def forward(
-        self,
-        batch: Sequence[Inputs],
-        mask: Callable[[Tensor], Tensor] | None = None,
-        labels: Sequence[LatentLabels] = (),
+        self, batch: Sequence[Inputs], mask: Callable[[Tensor], Tensor] | None = None, examples: Sequence[Any] = ()
     ) -> Encoded:
-        """Encode a batch, under `hardware.autocast`. `labels` pick adapters.
+        """Encode a batch, under `hardware.autocast`. Training gives the `examples`, for the conditioners.
 
         `mask` augments [batch, frames, width] features: a head's input, or with a decoder that of the trained layers.
         """
@@ -195,18 +189,14 @@ class Network(nn.Module):
         if len(self.upper) and not self.decoder:
             hidden = self._mixed(outputs)
         hidden = mask(hidden) if mask else hidden
-        if self.contour_adapter:
-            hidden = self.contour_adapter(hidden, pad_batch([one.contour for one in batch])[0].to(hidden.device))
-        if self.tone_adapters:
-            z_scores = torch.stack([one.z_scores for one in batch]).to(hidden.device)
-            hidden = self.tone_adapters(hidden, z_scores * (not self.settings.tone.constant_gate))
+        extras: dict[type, Any] = {}
+        for number, conditioner in enumerate(self.conditioners):
+            hidden, output = conditioner(hidden, valid, [one.extras[number] for one in batch], examples)
+            extras |= {} if output is None else {type(conditioner): output}
         if self.head is None:
-            return Encoded(valid, hidden, None)
-        if self.latents:
-            beliefs = self.latents.classify(hidden, valid)
-            return Encoded(valid, hidden, self.head(self.latents(hidden, *shares_of(beliefs, labels)), valid), beliefs)
+            return Encoded(valid, hidden, None, extras)
         features = F.layer_norm(hidden, hidden.shape[-1:]) if self.decoder else hidden
-        return Encoded(valid, hidden, self.head(features, valid))
+        return Encoded(valid, hidden, self.head(features, valid), extras)
 
 
 def frozen_layers(settings: ModelSettings) -> FrozenEncoder:

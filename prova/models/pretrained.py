@@ -7,7 +7,9 @@ import torch
 
 from prova.corpus.audio import SAMPLE_RATE, Clip, is_silent
 from prova.errors import InputError
+from prova.lm.denominator import Denominator
 from prova.models import hardware
+from prova.models.acoustic import Frames
 from prova.models.backbones import SHORTEST_SAMPLES
 from prova.models.checkpoint import Checkpoint
 from prova.models.quantize import quantize
@@ -24,7 +26,9 @@ def require_ctc_head(checkpoint: Checkpoint) -> None:
 
 
 class PretrainedCtc:
-    """The checkpoint's vocabulary is folded by the profile: cases merge, and punctuation ends a word."""
+    """An acoustic model whose vocabulary is folded by the profile: cases merge, and punctuation ends a word."""
+
+    denominator: Denominator | None = None
 
     def __init__(self, checkpoint: Checkpoint, profile: Profile, language: Sequence[str]):
         from transformers import AutoFeatureExtractor, AutoModelForCTC, AutoTokenizer
@@ -66,6 +70,9 @@ class PretrainedCtc:
                 symbols.append(_inside_word(token, profile))
         self.units = Units(sorted(set(symbols) - {"", " "}))
         self._unit_of = torch.tensor([self.units.index.get(symbol, BLANK) for symbol in symbols])
+
+    def frames(self, clips: Sequence[Clip]) -> list[Frames]:
+        return [Frames(scores := self.posteriors(clip), clip.duration / max(1, len(scores))) for clip in clips]
 
     def posteriors(self, clip: Clip) -> np.ndarray:
         """[frames, units] log-probabilities. Clips go one by one: padding would change a group-norm model's output."""

@@ -1,6 +1,5 @@
 """From checked items to Lhotse cuts: fetching and decoding the audio, and cutting long recordings into speech."""
 
-import math
 import os
 import subprocess
 from collections import defaultdict
@@ -10,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from prova.corpus.audio import MOST_SKIPPED, AudioInfo, Clip, probe
+from prova.corpus.audio import MOST_SKIPPED, AudioInfo, Clip, cut_duration, probe
 from prova.corpus.segmentation import WHOLE_SECONDS, Segment, segment, speech_probabilities
 from prova.errors import InputError
 from prova.io.progress import say, track
@@ -166,7 +165,7 @@ def _segmented(items: Sequence[Item], audio: dict[Audio, Recorded]) -> Iterator[
 def _cut(item: Item, audio: Recorded, profile: Profile) -> dict[str, Any]:
     """As Lhotse serialises one. Going through its classes would be ten times slower."""
     end, channels = _fitted(item, audio)
-    duration, every = math.floor((end - item.start) * 1e7 + 0.01) / 1e7, list(range(audio.info.channels))
+    duration, every = cut_duration(item.start, end), list(range(audio.info.channels))
     extent = {"duration": duration, "channel": list(channels) if len(channels) > 1 else channels[0]}
     supervision: dict[str, Any] = {"id": item.id, "recording_id": item.recording, "start": 0.0, **extent}
     supervision |= {} if item.text is None else {"text": profile.normalise(item.text)}

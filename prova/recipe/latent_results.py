@@ -8,6 +8,7 @@ from prova.corpus.data import CUTS, Dataset, read_json_lines
 from prova.errors import InputError
 from prova.io.files import read_table
 from prova.io.markdown import table
+from prova.latents.fields import latents_of
 from prova.latents.labels import labels_of
 from prova.latents.posteriors import bound_line
 from prova.recipe.tables import error_table, heading
@@ -29,7 +30,10 @@ def switch_detection(data: Dataset, decoded: Path) -> Detection:
 def latent_section(recipe: Path) -> Iterator[str]:
     folders = {name: recipe / "exp" / name / "decode" / "test" for name in SYSTEMS}
     home = Path("data/varieties/test" if (recipe / "data" / "varieties" / "test" / CUTS).is_file() else "data/test")
-    test, settings = replace(Dataset.load(recipe / home), path=home), Model.open(recipe / "exp" / "latents").latents
+    test, settings = (
+        replace(Dataset.load(recipe / home), path=home),
+        latents_of(Model.open(recipe / "exp" / "latents").settings),
+    )
     if not settings:
         raise InputError(f"{recipe / 'exp' / 'latents'} had no labels to learn from; remove the config's `latents`")
     scores = {name: score_files(recipe / home, folder) for name, folder in folders.items()}

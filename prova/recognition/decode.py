@@ -5,13 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
+from typing import Any
 
-from prova.confidence.calibrators import Calibrator
 from prova.corpus.audio import SAMPLE_RATE, Clip
-from prova.corpus.data import Dataset, Utterance
-from prova.corpus.segmentation import speech_in
+from prova.corpus.data import Dataset
 from prova.io.atomic import write_json, write_lines
 from prova.io.files import write_table
 from prova.io.progress import say
@@ -19,13 +17,11 @@ from prova.io.staging import locked
 from prova.io.steps import Step
 from prova.io.subtitles import TimedWord, file_stem, write_subtitles
 from prova.jobs.shards import Shard
-from prova.latents.posteriors import write_posteriors
 from prova.recognition.decode_folder import TRAINED_ON, DecodeFolder
 from prova.recognition.model import Model
-from prova.recognition.recognisers import join
 from prova.recognition.teach import teach
-from prova.recognition.transcripts import timed_words
-from prova.search.hypotheses import NBest, SearchSettings
+from prova.recognition.transcripts import in_pieces, transcripts
+from prova.search.hypotheses import SearchSettings, note_kinds
 from prova.search.lattices import Lattices
 from prova.settings import FORMAT
 
@@ -41,7 +37,7 @@ def decode(
     shard: Shard | None = None,
     subtitles: bool = False,
 ) -> None:
-    """A shard only leaves its lattices; a last call without one gathers them.
+    """Transcribe `data` into `out`. A shard only leaves its lattices; a last call without one gathers them.
 
     The results of loose recordings are added to those that `out` holds of other recordings.
     """
@@ -78,11 +74,8 @@ def _decode(
     subtitles: bool,
     trained_on: list[str],
 ) -> None:
-    # Long audio is taught piece by piece, since one list for an hour of speech says little of any one word.
-    pieces = list(map(_pieces, data.utterances))
-    flat = replace(data, utterances=[piece for parts in pieces for piece in parts])
-    # A copy listens, so that its networks and LM states are freed before the results are gathered.
-    teach(replace(model), flat, earlier.lattices, search, shard)
+    # A copy decodes, so that its networks and LM states are freed before the results are gathered.
+    teach(replace(model), in_pieces(data), earlier.lattices, search, shard)
     if shard:
         return
     lattices = Lattices(earlier.lattices)
@@ -95,15 +88,13 @@ def _decode(
     step = Step(earlier.out, "decode", lattices.files, calibrator, places, subtitles, trained_on, profile)
     if step.up_to_date():
         return
-    timed = _timed_parts(lattices, flat, calibrator)
-    texts, ranked, latents = {}, [], {}
+    texts, ranked = {}, []
     phrases: Phrases = {}
-    for utterance, parts in zip(data.utterances, pieces, strict=True):
-        nbests, words = zip(*islice(timed, len(parts)), strict=True)
-        nbest = join(utterance.clip, [part.clip for part in parts], nbests, search.nbest)
-        texts[utterance.id], phrases[utterance.id] = nbest.text, list(words)
-        if nbest.latents:
-            latents[utterance.id] = nbest.latents
+    notes: dict[str, dict[str, Any]] = defaultdict(dict)  # by kind, then by utterance
+    for utterance, (nbest, words) in zip(data, transcripts(data, lattices.parts(), calibrator, search), strict=True):
+        texts[utterance.id], phrases[utterance.id] = nbest.text, words
+        for key, note in nbest.notes.items():
+            notes[key][utterance.id] = note
         for rank, h in enumerate(nbest.hypotheses, 1):
             ranked.append(f"{utterance.id} {rank} {h.score:.4f} {h.acoustic:.4f} {h.lm:.4f} {h.text}".rstrip())
     with step.outputs(sparing="subtitles", keep="subtitles" if earlier.loose else "") as stage:
@@ -111,30 +102,14 @@ def _decode(
         write_lines(stage / "nbest", ranked)
         write_lines(stage / "ctm", _ctm(data, phrases))
         write_json(stage / "language.json", {"format": FORMAT, "language": profile.model_dump()})
-        if latents:
-            write_posteriors(stage, texts, latents)
+        for kind in note_kinds():
+            if kind.KEY in notes:
+                kind.write(stage, texts, notes[kind.KEY])
         if subtitles:
             _subtitles(data, phrases, stage, earlier.out)
         if trained_on:
             write_lines(stage / TRAINED_ON, sorted(trained_on))
         earlier.add_to(stage)
-
-
-def _pieces(utterance: Utterance) -> list[Utterance]:
-    """The space keeps a piece's id apart from every utterance's."""
-    clips = speech_in(utterance.clip)
-    if clips == (utterance.clip,):
-        return [utterance]
-    return [replace(utterance, id=f"{utterance.id} {number}", clip=clip) for number, clip in enumerate(clips, 1)]
-
-
-def _timed_parts(
-    lattices: Lattices, data: Dataset, calibrator: Calibrator | None
-) -> Iterator[tuple[NBest, list[TimedWord]]]:
-    clips = iter(data.clips)
-    for part in lattices.parts():
-        nbests = [nbest for _, nbest in part.nbests()]
-        yield from zip(nbests, timed_words(list(islice(clips, len(nbests))), nbests, calibrator), strict=True)
 
 
 def _ctm(data: Dataset, phrases: Phrases) -> Iterator[str]:

@@ -10,11 +10,11 @@ from prova.io.atomic import write_json, write_lines
 from prova.io.files import read_lines, read_table
 from prova.io.moves import located
 from prova.io.outputs import Output
+from prova.search.hypotheses import note_kinds
 from prova.settings import FORMAT, read_record
-from prova.text.tags import TAGGED
 
-RECORDINGS, TRAINED_ON, LATENTS = "recordings.json", "trained_on", "latents.jsonl"
-TABLES = ("text", "ctm", "nbest", TRAINED_ON, LATENTS, "utt2dialect", "utt2register", TAGGED)
+RECORDINGS, TRAINED_ON = "recordings.json", "trained_on"
+TABLES = ("text", "ctm", "nbest", TRAINED_ON, *(name for kind in note_kinds() for name in kind.FILES))
 
 
 class DecodeFolder:
@@ -75,7 +75,7 @@ class DecodeFolder:
             return
         write_json(stage / RECORDINGS, {"format": FORMAT, "recordings": dict(sorted(self.recordings.items()))})
         for name in self.tables:
-            key = _json_id if name == LATENTS else _first_field
+            key = _json_id if name.endswith(".jsonl") else _first_field
             if kept := [line for line in read_lines(self.out / name) if key(line) not in self.replaced]:
                 new = list(read_lines(stage / name)) if (stage / name).is_file() else []
                 write_lines(stage / name, sorted([*kept, *new], key=key))

@@ -4,7 +4,7 @@ Decoding once for each point would take hours. So the lists of a few decodes are
 grid rescores them, and dev is decoded again at the winner, until that stops changing.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from prova.corpus.audio import Clip
 from prova.lm.fusion import Fusion, Weights
 from prova.recognition.recognisers import Recogniser
 from prova.scoring.edits import word_errors
-from prova.search.hypotheses import NBest, SearchSettings
+from prova.search.hypotheses import NBest, SearchSettings, softmax
 
 TOTALS = (0.0, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 1.0, 1.25, 1.5, 1.8, 2.2)  # the LM weights' sum
 LETTER_BONUSES = (0.0, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 1.75, 2.0, 2.5)  # these three are multiples of that sum
@@ -93,10 +93,21 @@ def _best_point(pooled: list[dict[str, list[float]]], grid: np.ndarray) -> np.nd
     points = torch.tensor(np.column_stack([np.ones(len(grid)), grid]), dtype=torch.float32)
     # Dividing by the weights' size keeps large weights from winning by sharpness alone.
     points *= SHARPNESS / (1 + points[:, 1:-3].sum(dim=1, keepdim=True))
-    risk = torch.zeros(len(grid))
-    for rows in pooled:
-        table = torch.tensor(list(rows.values()), dtype=torch.float32)
+    return grid[minimum_risk(points, (list(rows.values()) for rows in pooled))]
+
+
+def minimum_risk(points: torch.Tensor, tables: Iterable[Sequence[Sequence[float]]]) -> int:
+    """Find which of the [points, terms] weights has the fewest errors expected under its posteriors.
+
+    Each utterance has a table with a row for each hypothesis: its errors, and then the terms of its score.
+    """
+    risk = points.new_zeros(len(points))
+    for table in map(points.new_tensor, tables):
         scores = points @ (table[:, 1:] - table[:1, 1:]).T
         risk += (scores - scores.amax(dim=1, keepdim=True)).clamp(min=-30).softmax(dim=1) @ table[:, 0]
-    best: np.ndarray = grid[int(risk.argmin())]
-    return best
+    return int(risk.argmin())
+
+
+def teacher_weights(rates: Sequence[float], preference: float) -> tuple[float, ...]:
+    """Share a weight of 1 between teachers, by exp(-preference * word error rate). The rates are percentages."""
+    return tuple(softmax(-preference * np.array(rates) / 100).tolist())

@@ -1,4 +1,4 @@
-"""A model as users hold it: a directory with all that decoding needs, or a stock Hugging Face checkpoint."""
+"""The model directory, which holds all that decoding needs: opening it, saving it and knowing what it is."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,11 +8,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from pydantic import field_validator
-from safetensors import SafetensorError
-from safetensors.torch import load, save
+from safetensors.torch import save
 
-from prova.confidence.calibrators import Calibrator
 from prova.corpus.audio import Clip
 from prova.corpus.data import UNKNOWN, UNNAMED, Dataset
 from prova.corpus.licences import Credit, as_records, from_records
@@ -20,67 +17,23 @@ from prova.errors import InputError
 from prova.io.atomic import write_json, write_lines
 from prova.io.files import read_lines
 from prova.io.steps import digest
-from prova.latents.decoding import LatentRecogniser
-from prova.latents.varieties import Varieties
-from prova.lm.fusion import Fusion
-from prova.lm.identifier import Identifier
 from prova.lm.query import LanguageModel
-from prova.models import hardware
 from prova.models.checkpoint import find_checkpoint, licence_of
 from prova.models.network import Network
-from prova.models.pretrained import PretrainedCtc
-from prova.models.quantize import quantize
-from prova.models.settings import LatentSettings, ModelSettings
+from prova.models.settings import ModelSettings, Pretrained
+from prova.recognition.build import build_network, build_recogniser
 from prova.recognition.model_card import model_card
-from prova.recognition.recognisers import CtcRecogniser, Recogniser, WhisperRecogniser
+from prova.recognition.model_config import ModelConfig
+from prova.recognition.recognisers import Recogniser
 from prova.search.hypotheses import NBest, SearchSettings
-from prova.second_model.rescoring import RescoringWeights, TwoModelRecogniser
-from prova.settings import FORMAT, Settings, optional, read_record
+from prova.settings import FORMAT, read_record
 from prova.text.profile import UNDETERMINED, Profile, load_profile
-from prova.text.units import Units
-from prova.tone.prosody import ToneStatistics
 
 LANGUAGES, FOLDS = "languages.json", "folds"
 
 
 class OtherLanguageError(InputError):
     """The model is not for the language asked."""
-
-
-class Pretrained(Settings):
-    """A checkpoint that is used untrained."""
-
-    name: str
-    revision: str
-    languages: tuple[str, ...]  # codes to try, in order
-
-
-class Second(Settings):
-    """An acoustic model for the embedded language."""
-
-    acoustic: Pretrained
-    rivalry: RescoringWeights = RescoringWeights()
-    identifier: Identifier | None = None  # if the first model has no labeller
-
-
-class ModelConfig(Settings):
-    """What `model.json` holds."""
-
-    format: int = FORMAT
-    language: Profile
-    acoustic: ModelSettings | Pretrained
-    letters: tuple[str, ...] = ()
-    search: SearchSettings = SearchSettings()
-    calibrator: Calibrator | None = None
-    tone: ToneStatistics | None = optional(None)  # of its language's training speech
-    varieties: Varieties | None = optional(None)
-    second: Second | None = optional(None)
-    origin: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies defaults)
-
-    @field_validator("acoustic", mode="before")
-    @classmethod
-    def _as_stored(cls, values: Any) -> Any:
-        return ModelSettings.stored(values) if isinstance(values, dict) and "backbone" in values else values
 
 
 @dataclass(frozen=True)
@@ -95,7 +48,7 @@ class Model:
 
     @classmethod
     def open(cls, name: str | Path, language: str | None = None, profile: Profile | None = None) -> "Model":
-        """A stock checkpoint writes by `profile`, or else by that of `language`.
+        """Open a model directory, or a Hugging Face checkpoint, which writes by `profile` or else by `language`.
 
         Of a directory with several languages, this opens the model for `language`, or else for `profile`.
         """
@@ -135,19 +88,14 @@ class Model:
 
     @classmethod
     def of(cls, network: Network, profile: Profile, train_clips: frozenset[str], **origin: Any) -> "Model":
-        letters, tone = tuple(network.units.letters), network.statistics.get(profile.code)
-        config = ModelConfig(
-            language=profile,
-            acoustic=network.settings,
-            letters=letters,
-            tone=tone,
-            varieties=network.varieties,
-            origin=origin,
-        )
+        """Make a model of a trained network, for one of its languages."""
+        state = {key: value for one in network.conditioners for key, value in one.state(profile.code).items()}
+        letters = tuple(network.units.letters)
+        config = ModelConfig(language=profile, acoustic=network.settings, letters=letters, origin=origin, **state)
         return cls(config, save(network.weights()), train_clips=train_clips)
 
     def changed(self, **fields: Any) -> "Model":
-        """The model with other values on its card."""
+        """The model with other values in its config."""
         return replace(self, config=self.config.model_copy(update=fields))
 
     def noting(self, **origin: Any) -> "Model":
@@ -185,14 +133,7 @@ class Model:
     @cached_property
     def fingerprint(self) -> str:
         """Identifies what the model would transcribe, wherever it is kept."""
-        config = self.config
-        parts = (
-            config.language,
-            config.acoustic,
-            config.letters,
-            config.search,
-            *filter(None, [config.tone, config.varieties, config.second]),
-        )
+        parts = (v for key, v in self.config if v is not None and key not in ("format", "calibrator", "origin"))
         return digest(*parts, sha256(self.weights).hexdigest(), [lm.file for lm in self.lms])
 
     def overlap(self, data: Dataset) -> list[str]:
@@ -216,59 +157,20 @@ class Model:
         for model, own in groupby(clips, self.fold_for) if self.held_out else [(self, iter(clips))]:
             yield from model.recogniser.transcribe(list(own), search)
 
-    def network(self) -> Network:
+    @property
+    def settings(self) -> ModelSettings:
+        """The architecture of a model that prova trained."""
         if isinstance(self.config.acoustic, Pretrained):
             raise InputError(f"{self.name} was not trained by prova; train a model on it first with prova train")
-        network = Network(self.config.acoustic, Units(self.config.letters))
-        network.statistics = {self.config.language.code: self.config.tone} if self.config.tone else {}
-        network.varieties = self.config.varieties
-        try:
-            network.load_weights(load(self.weights))
-        except (SafetensorError, RuntimeError):
-            raise InputError(
-                f"{self.name}: weights.safetensors is damaged or another model's; copy the model again"
-            ) from None
-        return network
+        return self.config.acoustic
 
-    @property
-    def latents(self) -> LatentSettings | None:
-        return None if isinstance(self.config.acoustic, Pretrained) else self.config.acoustic.latents
+    def network(self) -> Network:
+        """Build its network afresh, for training."""
+        return build_network(self.settings, self.config, self.weights, self.name)
 
     @cached_property
     def recogniser(self) -> Recogniser:
-        if not (second := self.config.second):
-            return self._own_recogniser()
-        other = _pretrained_recogniser(second.acoustic, self.config.language, Fusion())
-        return TwoModelRecogniser(self._own_recogniser(), other, second.rivalry, second.identifier)
-
-    def _own_recogniser(self) -> Recogniser:
-        profile, fusion = self.config.language, Fusion(self.lms)
-        if isinstance(self.config.acoustic, Pretrained):
-            return _pretrained_recogniser(self.config.acoustic, profile, fusion)
-        network = self.network().merged()
-        if network.decoder:
-            return WhisperRecogniser(network, profile, fusion, pretrained=False)
-        return (LatentRecogniser if network.latents else CtcRecogniser)(network, profile, fusion)
-
-
-def _pretrained_recogniser(pretrained: Pretrained, profile: Profile, fusion: Fusion) -> Recogniser:
-    checkpoint = find_checkpoint(pretrained.name, pretrained.revision)
-    if checkpoint.model_type != "whisper":
-        return CtcRecogniser(PretrainedCtc(checkpoint, profile, pretrained.languages), profile, fusion)
-    settings = ModelSettings(
-        backbone=pretrained.name, revision=pretrained.revision, objective="attention", lora=None, cache=False
-    )
-    network = Network(settings, Units([]), pretrained.languages)
-    named = pretrained.languages[0] != UNDETERMINED
-    if network.tokens and network.tokens.languages and not network.settings.language and named:
-        raise InputError(
-            f"{pretrained.name} has no language '{pretrained.languages[0]}'; "
-            f"pass --language with a related one of Whisper's codes, or {UNDETERMINED} to let it guess"
-        )
-    if hardware.int8():
-        quantize(network)
-        quantize(network.frozen.backbone.model)
-    return WhisperRecogniser(network, profile, fusion, pretrained=True)
+        return build_recogniser(self.config, self.weights, self.lms, self.name)
 
 
 def save_models(models: Sequence[Model], folder: Path) -> None:

@@ -3,12 +3,12 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-import torch
 
 from prova.corpus.audio import Clip
 from prova.corpus.segmentation import speech_in
@@ -17,32 +17,55 @@ from prova.lm.denominator import DenominatorLm
 from prova.lm.fusion import Fusion, Weights
 from prova.lm.number_skipping import NumberSkippingFusion
 from prova.models import hardware
+from prova.models.acoustic import AcousticModel, Frames
 from prova.models.backbones import FRAME_SECONDS
-from prova.models.network import Encoded, Network
-from prova.models.pretrained import PretrainedCtc
+from prova.models.network import Network
+from prova.plugins import plugins
 from prova.search.alignment import align_words
 from prova.search.attention import AttentionSearch, EncodedClip
 from prova.search.ctc import CtcSearch
-from prova.search.hypotheses import Hypothesis, NBest, SearchSettings, merge
+from prova.search.hypotheses import Hypothesis, NBest, SearchSettings, merge, note_kinds, weighted_means
 from prova.text.profile import Profile
 
 BATCH_SECONDS = 120.0
 WHISPER_BATCH = 8
 
+Batch = tuple[Sequence[Clip], Sequence[Any]]  # clips, and what `encode` gave for them
+
+
+class FirstPass(NamedTuple):
+    """A clip's n-best list, with all that a rescorer may need of how it was made."""
+
+    recogniser: Any
+    clip: Clip
+    nbest: NBest
+    encoded: Any = None  # from the recogniser's `encode`, if it is still at hand
+    others: Sequence[NBest] = ()  # the lists of all the models that transcribed the clip, if there were several
+
+
+class Rescorer(Protocol):
+    def rescore(self, batch: Sequence[FirstPass], settings: SearchSettings) -> list[NBest]:
+        """Return a better list for each clip."""
+
 
 class Recogniser(ABC):
+    """An acoustic model, a search with LM fusion, and any number of rescorers."""
+
     usual_lm_weight: float  # where tuning starts,
     usual_letter_bonus = 1.0  # with this for each unit of that weight
+    silent: Any = None  # what `encode` gives for a clip with nothing in it
+    rescorers: Sequence[Rescorer] = ()
 
     def __init__(self, profile: Profile, fusion: Fusion):
         self.profile, self.fusion = profile, fusion
 
     @abstractmethod
     def encode(self, clips: Sequence[Clip]) -> list[Any]:
-        """What the acoustic model makes of clips of at most 30 s: all that a search needs."""
+        """Run the acoustic model on clips of at most 30 s, which gives all that a search needs."""
 
     @abstractmethod
-    def search(self, encoded: Sequence[Any], settings: SearchSettings) -> list[NBest]: ...
+    def first_pass(self, encoded: Sequence[Any], settings: SearchSettings) -> list[NBest]:
+        """Search each encoded clip."""
 
     @abstractmethod
     def score(self, encoded: Any, texts: Sequence[str]) -> list[float]:
@@ -55,25 +78,28 @@ class Recogniser(ABC):
     def _with_lm_scores(self, nbest: NBest) -> NBest:
         scores = self.fusion.letter_scores(nbest.text.split())
         words = tuple(replace(word, lm=score) for word, score in zip(nbest.words, scores, strict=True))
-        priors = [lm.mean_score(nbest.text.split()) for lm in self.fusion.lms if lm.is_prior]
-        return replace(nbest, words=words, features={"prior": round(priors[0], 4)} if priors else {})
+        features = {k: v for find in plugins("features") for k, v in find(self.fusion.lms, nbest.text).items()}
+        return replace(nbest, words=words, features=features)
 
-    def silence(self, settings: SearchSettings) -> NBest:
-        """The list for a clip with nothing in it."""
-        return self.search([None], settings)[0]
+    def search(self, clips: Sequence[Clip], encoded: Sequence[Any], settings: SearchSettings) -> list[NBest]:
+        """Run the first pass and then each rescorer."""
+        nbests = self.first_pass(encoded, settings)
+        for rescorer in self.rescorers:
+            nbests = rescorer.rescore(list(map(partial(FirstPass, self), clips, nbests, encoded)), settings)
+        return nbests
 
     def transcribe(self, clips: Sequence[Clip], settings: SearchSettings) -> Iterator[NBest]:
-        """One list a clip."""
+        """Yield one list for each clip, of any length."""
         return self.nbests(clips, self.encode_batches(clips), settings)
 
-    def encode_batches(self, clips: Sequence[Clip]) -> Iterator[list[Any]]:
-        """`listen`, in batches, on the pieces of speech in clips of any length."""
+    def encode_batches(self, clips: Sequence[Clip]) -> Iterator[Batch]:
+        """Encode, in batches, the pieces of speech in clips of any length."""
         pieces = (piece for clip in clips for piece in speech_in(clip))
-        return map(self.encode, by_seconds(pieces, BATCH_SECONDS, lambda piece: piece.duration))
+        return ((batch, self.encode(batch)) for batch in by_seconds(pieces, BATCH_SECONDS, lambda one: one.duration))
 
-    def nbests(self, clips: Sequence[Clip], encoded: Iterable[list[Any]], settings: SearchSettings) -> Iterator[NBest]:
-        """One list a clip, from what `hear` gave."""
-        nbests = (nbest for batch in encoded for nbest in self.search(batch, settings))
+    def nbests(self, clips: Sequence[Clip], batches: Iterable[Batch], settings: SearchSettings) -> Iterator[NBest]:
+        """Yield one list for each clip, from what `encode_batches` gave."""
+        nbests = (nbest for batch in batches for nbest in self.search(*batch, settings))
         for clip in clips:
             pieces = speech_in(clip)
             yield join(clip, pieces, list(islice(nbests, len(pieces))), settings.nbest)
@@ -94,42 +120,18 @@ def join(clip: Clip, pieces: Sequence[Clip], nbests: Sequence[NBest], size: int)
         offset = piece.start - clip.start
         words += [replace(word, start=word.start + offset, end=word.end + offset) for word in nbest.words]
     shares = np.array([piece.duration for piece in pieces]) / sum(piece.duration for piece in pieces)
-
-    def mean(tables: Sequence[dict[str, float]]) -> dict[str, float]:
-        return {key: round(float(shares @ [table[key] for table in tables]), 4) for key in tables[0]}
-
-    latents: dict[str, Any] = {}
-    for name in nbests[0].latents:
-        own = [nbest.latents[name] for nbest in nbests]
-        if name == "bounds":
-            latents[name] = [round(sum(column), 4) for column in zip(*filter(None, own), strict=True)]
-        else:
-            latents[name] = [word for piece in own for word in piece] if name == "switches" else mean(own)
-    return NBest(tuple(joined), tuple(words), mean([nbest.features for nbest in nbests]), latents)
-
-
-def run_network(network: Network, clips: Sequence[Clip]) -> list[Encoded | None]:
-    """Each clip through the network alone, so that it cannot depend on its neighbours. None if it is silent."""
-    features = network.inputs([(clip, 1.0) for clip in clips])
-    network.eval()
-    with torch.no_grad(), hardware.autocast():
-        return [network([one]) if len(one.layers[network.cut]) else None for one in features]
-
-
-@dataclass(frozen=True)
-class Frames:
-    scores: np.ndarray  # [frames, units] log-probabilities
-    seconds: float = FRAME_SECONDS  # that one lasts
-    encoded: Encoded | None = None  # kept only if the head is to run again
+    kinds = (kind for kind in note_kinds() if kind.KEY in nbests[0].notes)
+    notes = {kind.KEY: kind.join([nbest.notes[kind.KEY] for nbest in nbests], shares) for kind in kinds}
+    return NBest(tuple(joined), tuple(words), weighted_means([nbest.features for nbest in nbests], shares), notes)
 
 
 class CtcRecogniser(Recogniser):
     usual_lm_weight = 0.8
 
-    def __init__(self, model: Network | PretrainedCtc, profile: Profile, fusion: Fusion):
+    def __init__(self, model: AcousticModel, profile: Profile, fusion: Fusion):
         super().__init__(profile, fusion)
         self.model, self.searcher = model, CtcSearch(model.units, fusion)
-        self.denominator = model.denominator if isinstance(model, Network) else None
+        self.denominator, self.silent = model.denominator, Frames(np.zeros((0, len(model.units)), np.float32))
         if self.denominator:  # the model has left more to the LMs
             self.usual_lm_weight, self.usual_letter_bonus = 1.25, 1.25
         self._unaided = self.denominator and CtcSearch(
@@ -147,25 +149,15 @@ class CtcRecogniser(Recogniser):
         return searcher.fusion.score(text, weights) if weights else 0.0
 
     def encode(self, clips: Sequence[Clip]) -> list[Frames]:
-        if isinstance(self.model, PretrainedCtc):
-            posteriors = list(map(self.model.posteriors, clips))
-            return [Frames(p, clip.duration / max(1, len(p))) for p, clip in zip(posteriors, clips, strict=True)]
-        return list(map(self._frames, run_network(self.model, clips)))
+        return self.model.frames(clips)
 
-    def _frames(self, encoded: Encoded | None) -> Frames:
-        silent = np.zeros((0, len(self.model.units)), np.float32)
-        return Frames(silent if encoded is None or encoded.ctc is None else encoded.ctc[0].cpu().numpy())
-
-    def silence(self, settings: SearchSettings) -> NBest:
-        return self._search(self._frames(None), settings)
-
-    def search(self, encoded: Sequence[Frames], settings: SearchSettings) -> list[NBest]:
-        return [self._search(frames, settings) for frames in encoded]
-
-    def _search(self, encoded: Frames, settings: SearchSettings) -> NBest:
-        if not len(encoded.scores):
-            return self._with_lm_scores(NBest())
-        return self.timed(self.ranked(encoded.scores, settings), encoded.scores, encoded.seconds)
+    def first_pass(self, encoded: Sequence[Frames], settings: SearchSettings) -> list[NBest]:
+        return [
+            self.timed(self.ranked(one.scores, settings), one.scores, one.seconds)
+            if len(one.scores)
+            else self._with_lm_scores(NBest())
+            for one in encoded
+        ]
 
     def ranked(self, frames: np.ndarray, settings: SearchSettings) -> list[Hypothesis]:
         searcher, weights = self._fused(settings)
@@ -190,7 +182,7 @@ class CtcRecogniser(Recogniser):
 class WhisperRecogniser(Recogniser):
     usual_lm_weight = 0.2  # its decoder is a language model already
 
-    def __init__(self, network: Network, profile: Profile, fusion: Fusion, pretrained: bool):
+    def __init__(self, network: Network, profile: Profile, fusion: Fusion, pretrained: bool = False):
         if any(lm.lacks_numbers for lm in fusion.lms):
             fusion = NumberSkippingFusion(fusion.lms, profile)
         super().__init__(profile, fusion)
@@ -202,10 +194,10 @@ class WhisperRecogniser(Recogniser):
         )
 
     def encode(self, clips: Sequence[Clip]) -> list[EncodedClip | None]:
-        pairs = zip(run_network(self.network, clips), clips, strict=True)
+        pairs = zip(self.network.run(clips), clips, strict=True)
         return [EncodedClip(encoded.top[0].cpu(), clip.duration) if encoded else None for encoded, clip in pairs]
 
-    def search(self, encoded: Sequence[EncodedClip | None], settings: SearchSettings) -> list[NBest]:
+    def first_pass(self, encoded: Sequence[EncodedClip | None], settings: SearchSettings) -> list[NBest]:
         weights, beam = settings.weights, settings.attention_beam
         if settings.greedy:
             weights, beam = weights.from_vector([0.0] * len(weights.vector)), 1

@@ -9,10 +9,9 @@ from prova.corpus.parts import in_parts
 from prova.io.progress import say
 from prova.io.steps import digest, revision
 from prova.jobs.shards import Shard
-from prova.latents.posteriors import bound_line
 from prova.prep.prepare import open_speech
 from prova.recognition.model import Model
-from prova.search.hypotheses import NBest, SearchSettings
+from prova.search.hypotheses import NBest, SearchSettings, note_kinds
 from prova.search.lattices import Lattices, require_few_skipped, write_part
 from prova.text.profile import load_profile
 
@@ -36,7 +35,7 @@ def teach(
     shard: Shard | None = None,
     skipping: bool = False,
 ) -> None:
-    """With `skipping`, a few untranscribed utterances may have damaged audio. They are listed, and heard as silence."""
+    """Write a model's lattices. With `skipping`, a few untranscribed utterances with damaged audio count as silent."""
     search = search or model.config.search
     teacher = identity(model, search)
     run = digest(
@@ -86,7 +85,9 @@ def nbests_of(
                 skipped[utterance.id] = str(error)
                 say(f"skipped {utterance.id}: {error}")
         rest = model.transcribe([u.clip for u in part if u.id not in skipped], search)
-        nbests = [model.recogniser.silence(search) if utterance.id in skipped else next(rest) for utterance in part]
-    if latents := [nbest.latents for nbest in nbests if nbest.latents.get("bounds")]:
-        say(f"from {part.utterances[0].id} on, {bound_line(latents)}")
+        own = model.recogniser
+        nbests = [own.search([u.clip], [own.silent], search)[0] if u.id in skipped else next(rest) for u in part]
+    for kind in note_kinds():
+        if line := kind.summary([nbest.notes[kind.KEY] for nbest in nbests if kind.KEY in nbest.notes]):
+            say(f"from {part.utterances[0].id} on, {line}")
     return dict(zip((utterance.id for utterance in part), nbests, strict=True)), skipped

@@ -1,15 +1,19 @@
 """Scored transcripts, and n-best lists of them."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 from pydantic import Field
 
 from prova.lm.fusion import Weights
+from prova.plugins import plugins
 from prova.settings import Settings
+
+IMPOSSIBLE = -1e4  # stands for the score of a text that a model cannot fit into the clip
 
 
 class SearchSettings(Settings):
@@ -55,12 +59,12 @@ class Word:
 
 @dataclass(frozen=True)
 class NBest:
-    """Distinct normalised texts, best first. There is always one, which is empty if nothing was heard."""
+    """Distinct normalised texts, best first. There is always one, which is empty if nothing was recognised."""
 
     hypotheses: tuple[Hypothesis, ...] = (Hypothesis("", 0.0),)
     words: tuple[Word, ...] = ()
     features: dict[str, float] = field(default_factory=dict)  # for calibrators; a model gives every list the same ones
-    latents: dict[str, Any] = field(default_factory=dict)  # posteriors, from a model that has any
+    notes: dict[str, Any] = field(default_factory=dict)  # what rescorers found out, by each NoteKind's KEY
 
     @property
     def text(self) -> str:
@@ -71,6 +75,30 @@ class NBest:
         best = max(scores)
         weights = [math.exp(score - best) for score in scores]  # lists this short are quicker without NumPy
         return np.divide(weights, sum(weights))
+
+
+class NoteKind(Protocol):
+    """A kind of note that a rescorer leaves on n-best lists, which is stored with lattices and decoding output."""
+
+    KEY: str
+    FILES: Sequence[str]  # that `write` may leave: Kaldi tables, or JSON lines with an "id"
+
+    def join(self, notes: Sequence[Any], shares: np.ndarray) -> Any:
+        """Combine the notes on a clip's pieces, which last these shares of it."""
+
+    def summary(self, notes: Sequence[Any]) -> str | None:
+        """Describe some utterances' notes in a line for the log."""
+
+    def write(self, folder: Path, texts: Mapping[str, str], notes: Mapping[str, Any]) -> None:
+        """Write the utterances' notes beside their transcripts."""
+
+
+def note_kinds() -> list[NoteKind]:
+    return plugins("notes")
+
+
+def weighted_means(tables: Sequence[dict[str, float]], shares: np.ndarray) -> dict[str, float]:
+    return {key: round(float(shares @ [table[key] for table in tables]), 4) for key in tables[0]}
 
 
 def softmax(scores: Sequence[float] | np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 A directory holds numbered parts. Part N is `N.pt.gz` (k2's FsaVec dictionary), `N.ids` (one
 utterance a line, in the FSAs' order), `N.words` (the symbol table) and `N.json` (where it came from).
-A model with a prior or latents adds `N.notes.gz`, with a line of JSON for each utterance.
+A model whose lists have features or notes adds `N.notes.gz`, with a line of JSON for each utterance.
 Each FSA is a tree of words whose final arcs carry the hypotheses' scores.
 """
 
@@ -27,7 +27,7 @@ from prova.io.atomic import write_json, write_lines
 from prova.io.files import read_lines
 from prova.io.moves import located
 from prova.jobs.shards import part_name
-from prova.search.hypotheses import Hypothesis, NBest, Word
+from prova.search.hypotheses import Hypothesis, NBest, Word, note_kinds
 from prova.settings import FORMAT, Settings, read_record
 
 FINAL = -1
@@ -44,24 +44,29 @@ ATTRIBUTES = (
 Arc = tuple[Any, ...]  # source, destination, label, score, then ATTRIBUTES
 
 
-def write_part(folder: Path, number: int, lists: Mapping[str, NBest], **origin: Any) -> None:
+def to_part(nbests: Mapping[str, NBest]) -> "Part":
+    """Turn n-best lists into lattices, which hold 32-bit scores and times."""
     symbols: dict[str, int] = {}
-    fsas = [_tree(nbest, symbols) for nbest in lists.values()]
+    fsas = [_tree(nbest, symbols) for nbest in nbests.values()]
     table = np.array([arc for arcs in fsas for arc in arcs], np.float64)
     arcs = np.column_stack([table[:, :3].astype(np.int32), table[:, 3].astype(np.float32).view(np.int32)])
     states = np.cumsum([0, *(1 + max(arc[1] for arc in fsa) for fsa in fsas)])
     header = [len(fsas), 0, *states, *np.cumsum([0, *map(len, fsas)])]
     contents = {"arcs": torch.from_numpy(np.concatenate([np.array(header, np.int32), arcs.ravel()]))}
     contents |= {name: torch.tensor(table[:, 4 + n], dtype=torch.float32) for n, name in enumerate(ATTRIBUTES)}
-    buffer, stem = io.BytesIO(), folder / part_name(number)
-    torch.save(contents, buffer)
+    empty: dict[str, Any] = {kind.KEY: {} for kind in note_kinds()}
+    notes = [{"features": nbest.features, **empty, **nbest.notes} for nbest in nbests.values()]
+    return Part(list(nbests), ["<eps>", *symbols], contents, notes)
+
+
+def write_part(folder: Path, number: int, nbests: Mapping[str, NBest], **origin: Any) -> None:
+    part, buffer, stem = to_part(nbests), io.BytesIO(), folder / part_name(number)
+    torch.save(part.tensors, buffer)
     stem.with_suffix(".pt.gz").write_bytes(gzip.compress(buffer.getvalue(), 6, mtime=0))
-    write_lines(stem.with_suffix(".ids"), lists)
-    write_lines(stem.with_suffix(".words"), ["<eps> 0", *(f"{word} {label}" for word, label in symbols.items())])
-    if any(nbest.features or nbest.latents for nbest in lists.values()):
-        write_json_lines(
-            stem.with_suffix(NOTES), ({"features": x.features, "latents": x.latents} for x in lists.values())
-        )
+    write_lines(stem.with_suffix(".ids"), part.ids)
+    write_lines(stem.with_suffix(".words"), (f"{word} {label}" for label, word in enumerate(part.words)))
+    if any(nbest.features or nbest.notes for nbest in nbests.values()):
+        write_json_lines(stem.with_suffix(NOTES), part.notes)
         origin["notes"] = True
     write_json(stem.with_suffix(".json"), {"format": FORMAT, **origin})
 
@@ -91,7 +96,7 @@ class Part:
     ids: list[str]
     words: list[str]  # by label
     tensors: dict[str, Tensor]
-    notes: list[dict[str, Any]]  # each list's features and latents
+    notes: list[dict[str, Any]]  # each list's features and notes, if any has some
 
     def fsas(self) -> Any:
         """The part as a `k2.Fsa` vector, which needs k2."""
@@ -113,7 +118,8 @@ class Part:
             paths = [_path_to(end[0], entering) for end in ends]
             texts = (" ".join([self.words[arc[2]] for arc in path]) for path in paths)
             hypotheses = (Hypothesis(text, end[3] - end[4], end[4]) for text, end in zip(texts, ends, strict=True))
-            yield key, NBest(tuple(hypotheses), tuple(Word(*arc[5:]) for arc in paths[0]), **notes)
+            words, own = tuple(Word(*arc[5:]) for arc in paths[0]), {k: v for k, v in notes.items() if v}
+            yield key, NBest(tuple(hypotheses), words, own.pop("features", {}), own)
 
 
 def _path_to(state: int, entering: Mapping[int, Arc]) -> list[Arc]:
@@ -155,7 +161,7 @@ class Lattices:
             raise InputError(f"{path} holds no lattices; make them with prova teach")
         self.origin = read_record(first, "prova teach")
         self.stems = [path / part_name(number) for number in range(_origin(first).parts)]
-        self.heard: list[str] = []  # the utterances that the teacher was trained on
+        self.trained_on: list[str] = []  # the utterances that the teacher was trained on
         self.skipped: dict[str, str] = {}  # those with damaged audio, and the reasons
         self._noted: set[Path] = set()
         for stem in self.stems:
@@ -164,7 +170,7 @@ class Lattices:
                 raise InputError(
                     f"{path} is incomplete: part {stem.name} is missing or stale; run every shard of prova teach"
                 )
-            self.heard += record.heard
+            self.trained_on += record.heard
             self.skipped |= record.skipped
             self._noted |= {stem} if record.notes else set()
         if self.skipped:

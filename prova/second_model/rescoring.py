@@ -3,46 +3,39 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise, product
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
-from pydantic import NonNegativeFloat
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.fuzz import partial_ratio_alignment
 from scipy.ndimage import uniform_filter
 
 from prova.corpus.audio import Clip
-from prova.latents.decoding import IMPOSSIBLE
+from prova.latents.posteriors import KEY, with_switches
+from prova.lm.fusion import Fusion
 from prova.lm.identifier import Identifier
-from prova.recognition.recognisers import Recogniser
+from prova.recognition.build import pretrained_recogniser
+from prova.recognition.model_config import ModelConfig
+from prova.recognition.recognisers import FirstPass, Recogniser
 from prova.scoring.edits import word_errors
-from prova.search.hypotheses import Hypothesis, NBest, SearchSettings
-from prova.settings import Settings
+from prova.search.hypotheses import IMPOSSIBLE, Hypothesis, NBest, SearchSettings
+from prova.second_model.fields import RescoringWeights, SavedFields
 from prova.text.tags import Kind
 
 SWITCHED = 0.3  # the posterior from which a word is worth a second opinion
-CONTEXT = 1.5  # seconds heard on each side of the switched words, since Whisper makes little of a word alone
+CONTEXT = 1.5  # seconds on each side of the switched words, since Whisper makes little of a word alone
 SHORTEST, FARTHEST = 3, 0.5  # a word of the second model needs so many letters, and is this near the first's
 LONGEST_ENDING = 12
 THEIRS = SearchSettings(beam=32, attention_beam=5, nbest=5)
 
 
-class RescoringWeights(Settings):
-    """What the second model's opinion counts for, beside the first model's scores."""
-
-    letters: NonNegativeFloat = 0.0  # for each letter of a word that it did not hear
-    word: NonNegativeFloat = 0.0  # for a root that it wrote as a word
-
-
 @dataclass(frozen=True)
 class Candidates:
-    """The rivals for one or two words of the first model's best hypothesis."""
+    """The alternatives for one or two words of the first model's best hypothesis."""
 
     places: range
     phrases: list[str]
-    table: (
-        np.ndarray
-    )  # [phrases, 3]: what each gains on those words, in the first model's score and the two weighted terms
+    table: np.ndarray  # [phrases, 3]: each one's gain on those words, by the first model and the two weighted terms
 
 
 class Replacement(NamedTuple):
@@ -51,55 +44,44 @@ class Replacement(NamedTuple):
     phrase: str
 
 
-Encoding = tuple[Clip, Any]
+Offered = tuple[FirstPass, list[Candidates]]
 
 
-class TwoModelRecogniser(Recogniser):
-    def __init__(self, first: Recogniser, second: Recogniser, weights: RescoringWeights, identifier: Identifier | None):
-        """The `identifier` labels switches for a first model that cannot."""
-        super().__init__(first.profile, first.fusion)
-        self.first, self.second, self.rivalry, self.identifier = first, second, weights, identifier
-        self.usual_lm_weight, self.usual_letter_bonus = first.usual_lm_weight, first.usual_letter_bonus
+def second_model_rescorer(config: ModelConfig, _: Recogniser) -> "SecondModelRescorer | None":
+    if not (second := cast(SavedFields, config).second):
+        return None
+    recogniser = pretrained_recogniser(second.acoustic, config.language, Fusion())
+    return SecondModelRescorer(recogniser, second.rivalry, second.identifier)
 
-    def encode(self, clips: Sequence[Clip]) -> list[Encoding]:
-        return list(zip(clips, self.first.encode(clips), strict=True))
 
-    def score(self, encoded: Encoding, texts: Sequence[str]) -> list[float]:
-        return self.first.score(encoded[1], texts)
+@dataclass(frozen=True)
+class SecondModelRescorer:
+    second: Recogniser
+    weights: RescoringWeights
+    identifier: Identifier | None  # labels switches for a first model that cannot
 
-    def silence(self, settings: SearchSettings) -> NBest:
-        return self._labelled(self.first.silence(settings))
-
-    def search(self, encoded: Sequence[Encoding], settings: SearchSettings) -> list[NBest]:
-        return [self.rescored(*case, settings) for case in self.candidates(encoded, settings)]
+    def rescore(self, batch: Sequence[FirstPass], settings: SearchSettings) -> list[NBest]:
+        return [self.rescored(*pair, settings) for pair in self.candidates(batch, settings)]
 
     def _labelled(self, nbest: NBest) -> NBest:
         if not self.identifier:
             return nbest
-        switches = self.identifier.posteriors(nbest.text.split()).round(4).tolist()
-        return replace(nbest, latents={"bounds": [], **nbest.latents, "switches": switches})
+        return with_switches(nbest, self.identifier.posteriors(nbest.text.split()).round(4).tolist())
 
-    def candidates(self, encoded: Sequence[Encoding], settings: SearchSettings) -> list[tuple[NBest, list[Candidates]]]:
-        nbests = list(map(self._labelled, self.first.search([own for _, own in encoded], settings)))
-        places = [
-            [n for n, q in enumerate(nbest.latents["switches"]) if 1 - q[Kind.MATRIX] >= SWITCHED] for nbest in nbests
-        ]
-        spans = {n: _span(encoded[n][0], nbests[n], own) for n, own in enumerate(places) if own}
+    def candidates(self, batch: Sequence[FirstPass], settings: SearchSettings) -> list[Offered]:
+        """Find each clip's switched words, and what the second model offers in their place."""
+        batch = [first._replace(nbest=self._labelled(first.nbest)) for first in batch]
+        switches = (first.nbest.notes[KEY]["switches"] for first in batch)
+        places = [[n for n, q in enumerate(own) if 1 - q[Kind.MATRIX] >= SWITCHED] for own in switches]
+        spans = {n: _span(batch[n].clip, batch[n].nbest, own) for n, own in enumerate(places) if own}
         others = dict(zip(spans, self.second.transcribe(list(spans.values()), THEIRS), strict=True))
         return [
-            (
-                nbest,
-                [self._candidates_at(nbest, one, others[n], encoded[n], settings) for one in _stretches(nbest, own)],
-            )
-            for n, (nbest, own) in enumerate(zip(nbests, places, strict=True))
+            (first, [self._candidates_at(first, one, others[n], settings) for one in _stretches(first.nbest, own)])
+            for n, (first, own) in enumerate(zip(batch, places, strict=True))
         ]
 
-    def lm_score(self, text: str, settings: SearchSettings) -> float:
-        return self.first.lm_score(text, settings)
-
-    def _candidates_at(
-        self, nbest: NBest, places: range, theirs: NBest, encoded: Encoding, settings: SearchSettings
-    ) -> Candidates:
+    def _candidates_at(self, first: FirstPass, places: range, theirs: NBest, settings: SearchSettings) -> Candidates:
+        nbest, recogniser = first.nbest, first.recogniser
         words, shares = nbest.text.split(), theirs.posteriors(0.3).tolist()
         old, alone = words[places.start : places.stop], len(places) == 1
         alike = (other for h in nbest.hypotheses if alone and len(other := h.text.split()) == len(words))
@@ -114,29 +96,30 @@ class TwoModelRecogniser(Recogniser):
         spelled = [h.text.replace(" ", "") for h in theirs.hypotheses]
         table = [
             (
-                max(acoustic, IMPOSSIBLE) + self.lm_score(text, settings),
+                max(acoustic, IMPOSSIBLE) + recogniser.lm_score(text, settings),
                 -np.dot(shares, [edits_to_nearest(phrase.replace(" ", ""), other) for other in spelled]),
                 sum(support[phrase].values()),
             )
-            for phrase, text, acoustic in zip(support, texts, self.score(encoded, texts), strict=True)
+            for phrase, text, acoustic in zip(support, texts, recogniser.score(first.encoded, texts), strict=True)
         ]
         return Candidates(places, list(support), np.array(table) - table[0])
 
-    def rescored(self, nbest: NBest, candidates: Sequence[Candidates], settings: SearchSettings) -> NBest:
-        """The list with the winners at its head. Each shares out the time of the words that it beat."""
-        if not (edits := best_replacements(candidates, self.rivalry)):
+    def rescored(self, first: FirstPass, candidates: Sequence[Candidates], settings: SearchSettings) -> NBest:
+        """Put the best replacements at the head of the list. Each shares out the time of the words that it beat."""
+        nbest = first.nbest
+        if not (edits := best_replacements(candidates, self.weights)):
             return nbest
-        text, words, switches = replaced_text(nbest, edits), list(nbest.words), list(nbest.latents["switches"])
+        text, words, switches = replaced_text(nbest, edits), list(nbest.words), list(nbest.notes[KEY]["switches"])
         for _, places, phrase in edits:
             beaten, count = words[places.start : places.stop], len(phrase.split())
             times = np.linspace(beaten[0].start, beaten[-1].end, count + 1).tolist()
             weakest = min(beaten, key=lambda word: word.acoustic)
             words[places.start : places.stop] = [replace(weakest, start=a, end=b) for a, b in pairwise(times)]
             switches[places.start : places.stop] = [switches[places.start]] * count
-        lm = self.lm_score(text, settings)
+        lm = first.recogniser.lm_score(text, settings)
         best = Hypothesis(text, nbest.hypotheses[0].score + sum(edit.gain for edit in edits) - lm, lm)
         ranked = (best, *(h for h in nbest.hypotheses if h.text != text))[: len(nbest.hypotheses)]
-        return self._labelled(NBest(ranked, tuple(words), nbest.features, nbest.latents | {"switches": switches}))
+        return self._labelled(with_switches(replace(nbest, hypotheses=ranked, words=tuple(words)), switches))
 
 
 def best_replacements(candidates: Sequence[Candidates], weights: RescoringWeights) -> list[Replacement]:
@@ -184,13 +167,13 @@ def edits_to_nearest(phrase: str, text: str) -> int:
     return Levenshtein.distance(phrase, text[found.dest_start : found.dest_end] if found else text)
 
 
-def tune_rescoring(cases: Sequence[tuple[NBest, list[Candidates]]], references: Sequence[str]) -> RescoringWeights:
+def tune_rescoring(offered: Sequence[Offered], references: Sequence[str]) -> RescoringWeights:
     """By word errors, averaged with the neighbouring points of the grid. All zeros leaves the first model alone."""
     letters, words = (0.0, 0.25, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0), (0.0, 1.0, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0)
     grid = [RescoringWeights(letters=a, word=b) for a, b in product(letters, words)]
 
     def errors_under(weights: RescoringWeights) -> int:
-        texts = (replaced_text(nbest, best_replacements(candidates, weights)) for nbest, candidates in cases)
+        texts = (replaced_text(first.nbest, best_replacements(candidates, weights)) for first, candidates in offered)
         return word_errors(references, texts).errors
 
     errors = np.array(list(map(errors_under, grid)))

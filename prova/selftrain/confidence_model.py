@@ -23,16 +23,16 @@ from prova.confidence.fitting import (
 from prova.corpus.data import Dataset
 from prova.corpus.segmentation import vad_confidence
 from prova.errors import InputError
+from prova.recognition.grid_search import teacher_weights
 from prova.recognition.tune import require_held_out, scorable
 from prova.scoring.edits import word_errors
 from prova.search.consensus import Distribution, Pooling, consensus
-from prova.search.hypotheses import softmax
 from prova.selftrain.router import OUTCOMES, Outcome, Router, RouteSettings
 from prova.selftrain.teachers import TeacherLattices, TeacherNBests
 from prova.settings import Settings, optional
 
 SCALES = (0.5, 1.0, 0.25)
-PREFERENCES = (10.0, 0.0, 30.0, 100.0)  # a teacher's weight is exp(-preference * its word error rate)
+PREFERENCES = (10.0, 0.0, 30.0, 100.0)  # for the teachers with fewer errors
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def fit_confidence_model(
     dev = scorable(Dataset(outputs.data.path, outputs.data.profile, [entry.utterance for entry in entries]))
     ids = {utterance.id for utterance in dev.transcribed("calibration")}
     for name, lattices in zip(outputs.names, outputs.lattices, strict=True):
-        require_held_out([key for key in lattices.heard if key in ids], name, dev)
+        require_held_out([key for key in lattices.trained_on if key in ids], name, dev)
     entries, references = [entry for entry in entries if entry.utterance.id in ids], dev.texts
     tops = [[nbest.text for nbest in nbests] for nbests in zip(*(entry.nbests for entry in entries), strict=True)]
     rates = [word_errors(references, texts).rate or 0.0 for texts in tops]
@@ -154,9 +154,7 @@ def _tune_pooling(entries: Sequence[TeacherNBests], references: Sequence[str], r
         return word_errors(references, (" ".join(consensus(pooling.pool(entry.nbests))) for entry in entries)).errors
 
     grid = product(SCALES, PREFERENCES)
-    candidates = [
-        Pooling(weights=tuple(softmax(-k * np.array(rates) / 100).tolist()), scale=scale) for scale, k in grid
-    ]
+    candidates = [Pooling(weights=teacher_weights(rates, k), scale=scale) for scale, k in grid]
     return min(dict.fromkeys(candidates), key=errors)
 
 

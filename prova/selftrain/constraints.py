@@ -15,6 +15,7 @@ import numpy as np
 
 from prova.corpus.data import Dataset
 from prova.lm.query import LanguageModel
+from prova.prior.relatives import is_prior
 from prova.search.consensus import Aligned, Distribution, normalised
 from prova.search.hypotheses import NBest
 from prova.text.profile import sounds_of
@@ -77,7 +78,7 @@ class Plausibility:
 
         A prior judges if there is one, and otherwise the model that is nearest to spelling.
         """
-        lm = min(lms, key=lambda lm: (not lm.is_prior, ("char", "subword", "word").index(lm.unit)))
+        lm = min(lms, key=lambda lm: (not is_prior(lm), ("char", "subword", "word").index(lm.unit)))
         sentences = [text.split() for text in gold.texts]
         means = [
             sum(row) / (len(w) + 1) for words in sentences for w, row in zip(words, lm.token_scores(words), strict=True)

@@ -17,7 +17,6 @@ from prova.io.files import table_writer
 from prova.io.progress import say
 from prova.io.steps import Step, digest, modified
 from prova.jobs.shards import Shard, clear_parts
-from prova.latents.labels import labels_of
 from prova.lm.texts import word_counts
 from prova.models import processes
 from prova.recognition.model import Model
@@ -30,9 +29,8 @@ from prova.selftrain.plots import draw_rounds
 from prova.selftrain.settings import EmSettings
 from prova.settings import FORMAT, read_record
 from prova.text.wildcards import wildcards_in
-from prova.tone.curriculum import difficulties, ranked, training_examples
-from prova.tone.prosody import ToneStatistics, f0_of, tonal_features
-from prova.training.examples import Example, gold_examples, notes
+from prova.training.examples import Example, gold_examples
+from prova.training.hooks import Source, annotated, annotations, training_examples
 from prova.training.loop import evaluate, usable
 from prova.training.settings import TrainSettings
 from prova.training.train import fit
@@ -125,7 +123,7 @@ class SelfTraining:
         if not self.whole:
             return student
         (seed, gold), checkpoint = self.whole, out / "checkpoint.pt"
-        examples, closing = training_examples(gold, self.train, student.latents), self._closing(0)
+        examples, closing = training_examples(gold, student.settings, self.train), self._closing(0)
         trained = fit(
             student.network(), examples, student.config.language, [], closing, checkpoint, student.train_clips
         )
@@ -151,7 +149,7 @@ class SelfTraining:
         """More rounds, or other stopping rules, leave the earlier rounds as they were."""
         constant = self.settings.model_dump(exclude={"rounds", "min_rounds", "min_step"})
         data = [one and one.fingerprint for one in (self.gold, self.dev, self.truth)]
-        examples = training_examples(self.gold, self.train, student.latents)
+        examples = training_examples(self.gold, student.settings, self.train)
         # Reading a large pool's audio in every job would take longer than the jobs.
         files = (modified(path) for path, _ in groupby(utterance.clip.path for utterance in labeller.pool))
         inputs = (
@@ -160,7 +158,7 @@ class SelfTraining:
             labeller.inputs,
             self.exempt,
             [e.rank for e in examples],
-            notes(examples),
+            annotations(examples),
         )
         return digest(student.fingerprint, student.credits, data, *inputs, constant, self.train, self.calibration)
 
@@ -232,17 +230,14 @@ class SelfTraining:
     def _train(self, student: Model, labels: Sequence[PseudoLabel], number: int, folder: Path) -> Model:
         """The M-step. Pseudo-labels lean towards what the LM likes, so it ends on the transcribed speech alone."""
         settings, network, profile = self.settings, student.network(), student.config.language
-        gold = training_examples(self.gold, self.train, student.latents)
+        gold = training_examples(self.gold, student.settings, self.train)
         repeats = max(1, round(settings.gold_share / (1 - settings.gold_share) * _hours(labels) / self.gold.hours))
         pseudo = [
             Example(x.utterance.id, x.utterance.clip, tuple(x.texts), tuple(x.texts.values()), x.weight) for x in labels
         ]
         pseudo = [replace(e, wildcards=wildcards_in(" ".join(e.texts), profile.letters)) for e in pseudo]
-        if student.latents:  # a pool may say whose dialect it is in, though not where it switches
-            known = (replace(labels_of(label.utterance, student.latents), kinds=None) for label in labels)
-            pseudo = [replace(example, labels=own) for example, own in zip(pseudo, known, strict=True)]
-        if self.train.curriculum:
-            pseudo = ranked(pseudo, _difficulties(labels, self.train.curriculum))
+        pool = replace(self.gold, utterances=[label.utterance for label in labels])
+        pseudo = annotated(pseudo, Source(pool, student.settings, self.train, [label.confidence for label in labels]))
         mixed = self._mixed(number)
         model = fit(
             network, gold * repeats + pseudo, profile, [self.dev], mixed, folder / "checkpoint.pt", student.train_clips
@@ -270,16 +265,6 @@ class SelfTraining:
         return word_errors(
             (truth[label.utterance.id] for label in known), (next(iter(label.texts)) for label in known)
         ).rate
-
-
-def _difficulties(labels: Sequence[PseudoLabel], kind: str) -> list[float]:
-    """A pseudo-label's WER is estimated from its confidence. The baselines' have none, and count as alike in that."""
-    features = [tonal_features(f0_of(label.utterance.clip)) if kind == "hybrid" else None for label in labels]
-    statistics = ToneStatistics.fit(features)
-    return [
-        difficulties(1 - (label.confidence or 0.5), statistics.z_scores(own))[kind]
-        for label, own in zip(labels, features, strict=True)
-    ]
 
 
 def _hours(labels: Sequence[PseudoLabel]) -> float:

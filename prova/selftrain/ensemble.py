@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
+from typing import cast
 
 import numpy as np
+import torch
 from rapidfuzz.distance import Levenshtein
 
 from prova.corpus.audio import Clip
@@ -17,31 +19,29 @@ from prova.errors import InputError
 from prova.io.progress import say_once
 from prova.models.backbones import WINDOW_SECONDS
 from prova.models.settings import ModelSettings
+from prova.recognition.grid_search import minimum_risk, teacher_weights
 from prova.recognition.model import Model
-from prova.recognition.recognisers import CtcRecogniser
+from prova.recognition.recognisers import CtcRecogniser, FirstPass
 from prova.recognition.teach import identity
 from prova.scoring.edits import word_errors
 from prova.search.consensus import differences
-from prova.search.hypotheses import Hypothesis, NBest, SearchSettings, softmax
+from prova.search.hypotheses import IMPOSSIBLE, Hypothesis, NBest, SearchSettings
 from prova.search.lattices import Lattices
+from prova.second_model.fields import SavedFields
 from prova.selftrain.teachers import TeacherNBests
 
 LONGEST = 2 * WINDOW_SECONDS  # the cost grows with the cube of the length, and longer clips are not trained on
-IMPOSSIBLE = -1e4  # the score of a text that a model cannot fit into the clip
 SHARES = (0.5, 0.33, 0.67, 0.85, 1.0)  # the student's share of the acoustic score
 LM_SCALES = (0.85, 0.7, 1.0, 1.2)  # of the student's tuned LM weights
-PREFERENCE = 5.0  # the teachers divide the rest by exp(-PREFERENCE * word error rate)
+PREFERENCE = 5.0  # with which the rest goes to the teachers with fewer errors
 SHARPNESS = 1.5  # of the posteriors under which errors are averaged when tuning
 
 Edit = tuple[int, int, tuple[str, ...]]  # a range of the pivot's words, and what replaces them
 
 
 def _trains_ctc(model: Model) -> bool:
-    return (
-        isinstance(model.config.acoustic, ModelSettings)
-        and model.config.acoustic.objective == "ctc"
-        and not model.config.second
-    )
+    acoustic, second = model.config.acoustic, cast(SavedFields, model.config).second
+    return isinstance(acoustic, ModelSettings) and acoustic.objective == "ctc" and not second
 
 
 def open_teacher(lattices: Lattices) -> Model | None:
@@ -71,7 +71,7 @@ class EnsembleRescorer:
     def tuned(
         cls, student: Model, teachers: Sequence[Model | None], dev: Sequence[TeacherNBests]
     ) -> "EnsembleRescorer | None":
-        """`teachers` go with the first of each case's lists. There is no committee if none of them can rescore.
+        """Tune an ensemble on dev, whose first lists are those of `teachers`. None if no teacher can rescore.
 
         A CTC student learns letters, so it is letter errors that the weights minimise.
         """
@@ -80,33 +80,34 @@ class EnsembleRescorer:
             return None
         members, references = (student, *others.values()), [entry.utterance.text or "" for entry in dev]
         rates = [word_errors(references, (entry.nbests[n].text for entry in dev)).rate or 0.0 for n in others]
-        rest = softmax([-PREFERENCE * rate / 100 for rate in rates]).tolist()
+        rest = teacher_weights(rates, PREFERENCE)
         grid = [
             cls(members, (share, *((1 - share) * part for part in rest)), scale)
             for share, scale in product(SHARES, LM_SCALES)
         ]
-        points, risk = np.array([[*one.weights, one.lm_scale] for one in grid]), np.zeros(len(grid))
+        points, tables = torch.tensor([[*one.weights, one.lm_scale] for one in grid], dtype=torch.float64), []
         for entry in dev:
             if (clip_scores := grid[0]._encode(entry.utterance.clip)) is not None:
                 texts = grid[0]._local_search(clip_scores, entry.nbests)
                 errors = [Levenshtein.distance(text, entry.utterance.text or "") for text in texts]
-                scores = SHARPNESS * points @ clip_scores.table(texts).T / (1 + points[:, -1:])
-                risk += [softmax(row) @ errors for row in scores]
-        return grid[int(risk.argmin())]
+                tables.append(np.column_stack([errors, clip_scores.table(texts)]).tolist())
+        return grid[minimum_risk(SHARPNESS * points / (1 + points[:, -1:]), tables)]
 
-    def rescore(self, entry: TeacherNBests, own: NBest) -> NBest:
-        """The committee's list for a case, or the student's `own` if the clip is silent or too long."""
-        clip_scores = self._encode(entry.utterance.clip)
-        if clip_scores is None:
-            return own
-        texts = self._local_search(clip_scores, entry.nbests)
+    def rescore(self, batch: Sequence[FirstPass], settings: SearchSettings) -> list[NBest]:
+        """Return the ensemble's lists, or the student's own for a clip that is silent or too long."""
+        return [self._rescore(first, settings) for first in batch]
+
+    def _rescore(self, first: FirstPass, settings: SearchSettings) -> NBest:
+        if (clip_scores := self._encode(first.clip)) is None:
+            return first.nbest
+        texts = self._local_search(clip_scores, first.others)
         scored = [
             Hypothesis(text, float(row[:-1] @ self.weights), float(row[-1] * self.lm_scale))
             for text, row in zip(texts, clip_scores.table(texts), strict=True)
         ]
-        ranked = sorted(scored, key=lambda h: -h.score)[: self.members[0].config.search.nbest]
-        timed = clip_scores.recognisers[0].timed(ranked, clip_scores.frames[0])
-        return replace(timed, features=own.features | timed.features)
+        ranked = sorted(scored, key=lambda h: -h.score)[: settings.nbest]
+        timed = first.recogniser.timed(ranked, clip_scores.frames[0])
+        return replace(timed, features=first.nbest.features | timed.features)
 
     def _encode(self, clip: Clip) -> "_ClipScores | None":
         recognisers = [r for model in self.members if isinstance(r := model.recogniser, CtcRecogniser)]
@@ -142,7 +143,7 @@ class EnsembleRescorer:
 
 @dataclass(frozen=True)
 class _ClipScores:
-    """One clip as each member hears it."""
+    """The members' scores for texts of one clip."""
 
     recognisers: list[CtcRecogniser]
     frames: list[np.ndarray]
@@ -175,10 +176,10 @@ def _edited(pivot: Sequence[str], edits: Sequence[Edit]) -> str:
 def with_ensemble(
     entries: Sequence[TeacherNBests], ensemble: EnsembleRescorer | None, teachers: int, student: int
 ) -> list[TeacherNBests]:
-    """Each case with its teachers' lists, then the committee's in place of the student's, which is list `student`."""
+    """Keep each entry's teachers' lists, and put the ensemble's in place of the student's, which is list `student`."""
     if ensemble is None:
         return list(entries)
-    return [
-        replace(entry, nbests=(*entry.nbests[:teachers], ensemble.rescore(entry, entry.nbests[student])))
-        for entry in entries
-    ]
+    model = ensemble.members[0]
+    batch = [FirstPass(model.recogniser, e.utterance.clip, e.nbests[student], others=e.nbests) for e in entries]
+    rescored = ensemble.rescore(batch, model.config.search)
+    return [replace(e, nbests=(*e.nbests[:teachers], nbest)) for e, nbest in zip(entries, rescored, strict=True)]

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 
 from prova.confidence.calibrators import sigmoid
 from prova.corpus.data import Dataset
 from prova.errors import InputError
-from prova.latents.labels import labelled
-from prova.models.settings import LatentSettings
-from prova.training.examples import Example, gold_examples, with_switches
-from prova.training.settings import TrainSettings
+from prova.tone.fields import TrainFields
+from prova.tone.prosody import ToneStatistics, f0_of, tonal_features
+from prova.training.examples import Example
+from prova.training.hooks import Source, TrainingHooks
 
 STAGES = ((0.325, 0.4), (0.65, 0.8))  # until this share of the steps is done, the easiest this share of the data
 TONAL_WEIGHTS = (0.3, 0.2, 1 / 6, 1 / 6, 1 / 6)
@@ -35,19 +36,26 @@ def ranked(examples: Sequence[Example], scores: Sequence[float]) -> list[Example
     return [replace(example, rank=rank) for example, rank in zip(examples, places, strict=True)]
 
 
-def admitted_share(done: float) -> float:
-    return next((share for end, share in STAGES if done < end), 1.0)
+class Curriculum(TrainingHooks):
+    def admitted_share(self, done: float, settings: Any) -> float:
+        return next((share for end, share in STAGES if settings.curriculum and done < end), 1.0)
+
+    def annotate(self, examples: list[Any], source: Source) -> list[Any]:
+        """Rank transcripts by the scores of `prova tone-score`, and pseudo-labels by their confidence."""
+        if not (kind := cast(TrainFields, source.settings).curriculum):
+            return examples
+        if source.confidences is not None:
+            return ranked(examples, _estimated(source.data, source.confidences, kind))
+        if lacking := [u.id for u in source.data if not isinstance(u.custom.get("tone"), dict)]:
+            raise InputError(
+                f"{source.data.path}: {len(lacking)} utterances have no difficulty (first: {lacking[0]}); "
+                "for a curriculum, train on the output of prova tone-score"
+            )
+        return ranked(examples, [utterance.custom["tone"][kind] for utterance in source.data])
 
 
-def training_examples(data: Dataset, settings: TrainSettings, latents: LatentSettings | None = None) -> list[Example]:
-    """One language's transcribed speech, ranked by `prova tone-score`'s scores if there is a curriculum."""
-    examples = labelled(with_switches(gold_examples(data, settings.speeds), data, settings.loss), data, latents)
-    if not settings.curriculum:
-        return examples
-    scores = [u.custom.get("tone") for u in data.utterances if u.text]
-    if lacking := [example.id for example, score in zip(examples, scores, strict=True) if not isinstance(score, dict)]:
-        raise InputError(
-            f"{data.path}: {len(lacking)} utterances have no difficulty (first: {lacking[0]}); "
-            "for a curriculum, train on the output of prova tone-score"
-        )
-    return ranked(examples, [score[settings.curriculum] for score in scores if score])
+def _estimated(data: Dataset, confidences: Sequence[float | None], kind: str) -> list[float]:
+    """A pseudo-label's WER is estimated from its confidence. The baselines' have none, and count as alike in that."""
+    features = [tonal_features(f0_of(clip)) if kind == "hybrid" else None for clip in data.clips]
+    z_scores = map(ToneStatistics.fit(features).z_scores, features)
+    return [difficulties(1 - (c or 0.5), z)[kind] for c, z in zip(confidences, z_scores, strict=True)]

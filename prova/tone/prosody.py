@@ -8,7 +8,7 @@ import torch
 
 from prova.corpus.audio import Clip
 from prova.models.backbones import WINDOW_SECONDS
-from prova.settings import Settings
+from prova.settings import Settings, optional
 
 FEATURES = ("transition_rate", "unique_tones", "tone_clusters", "f0_deviation", "f0_range")
 CUTS = (-6, -2, 2, 6)  # between the five levels, in semitones from the utterance's mean
@@ -63,6 +63,10 @@ class ToneStatistics(Settings):
             return np.zeros(len(FEATURES))
         spread = np.array(self.spread)
         return np.clip((features - self.mean) / np.where(spread > 0, spread, np.inf), -OUTLIER, OUTLIER)
+
+
+class SavedFields(Settings):
+    tone: ToneStatistics | None = optional(None)  # of the model's own language
 
 
 def contour(f0: np.ndarray, frames: int) -> torch.Tensor:

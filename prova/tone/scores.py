@@ -16,12 +16,13 @@ from prova.io.progress import say
 from prova.io.sheets import write_sheet
 from prova.io.steps import Step, digest
 from prova.jobs.shards import Shard
-from prova.models.settings import ModelSettings, ToneSettings
+from prova.models.settings import ModelSettings
 from prova.recognition.model import Model
 from prova.scoring.edits import word_errors
 from prova.search.hypotheses import SearchSettings
 from prova.settings import FORMAT, read_record
 from prova.tone.curriculum import difficulties, ranks
+from prova.tone.fields import ToneSettings
 from prova.tone.plots import draw_scores
 from prova.tone.prosody import FEATURES, ToneStatistics, f0_of, tonal_features
 from prova.training.settings import TrainSettings

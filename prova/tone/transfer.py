@@ -11,8 +11,9 @@ from prova.errors import InputError
 from prova.io.atomic import write_json, write_lines
 from prova.io.markdown import ranged, table
 from prova.io.progress import say
+from prova.models.settings import Pretrained
 from prova.recognition.decode import decode
-from prova.recognition.model import Model, Pretrained
+from prova.recognition.model import Model
 from prova.scoring.score import Score, score_files
 from prova.scoring.statistics import central, rate_draws
 from prova.settings import FORMAT

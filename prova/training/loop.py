@@ -24,10 +24,11 @@ from prova.lm.denominator import Denominator
 from prova.models import hardware, processes
 from prova.models.network import Network
 from prova.settings import FORMAT
-from prova.training.examples import Example
+from prova.training.examples import Example, Sample
+from prova.training.hooks import hooks
 from prova.training.masking import mask_features
 from prova.training.objectives import BatchLoss, batch_loss, unfit_reason
-from prova.training.sampler import Sample, plan_epoch, shuffled_batches
+from prova.training.sampler import plan_epoch, shuffled_batches
 from prova.training.settings import TrainSettings
 
 CHECKPOINT_SECONDS = 120.0
@@ -54,8 +55,6 @@ def train_network(
 
     A `checkpoint` left by the same run is continued exactly; that of another run is replaced.
     """
-    if settings.loss.interest_weight != 1 and not network.decoder:
-        raise InputError("CTC has no loss for each token, so `train.loss.interest_weight` cannot apply; remove it")
     if settings.accumulate < (count := processes.place().count):
         say_once(f"`train.accumulate` is raised to {count}, so that each of the {count} processes has a batch")
         settings = settings.model_copy(update={"accumulate": count})
@@ -65,7 +64,8 @@ def train_network(
     trained = network.trained()
     if not trained:
         raise InputError("the model has nothing to train; remove `lora: null` from its settings")
-    wide = {name for name in trained if name.startswith(("upper.", "decoder.", "tone_adapters."))}
+    layers = {"upper", "decoder", *(name for conditioner in network.conditioners for name in conditioner.wide_layers)}
+    wide = {name for name in trained if name.partition(".")[0] in layers}
     groups = [
         {"params": [p for name, p in trained.items() if name not in wide], "peak": settings.head_lr},
         {"params": [p for name, p in trained.items() if name in wide], "peak": settings.lora_lr},
@@ -128,11 +128,7 @@ def _forward(network: Network, batch: Sequence[Sample], settings: TrainSettings 
     features = network.inputs(items, [sample.example.language for sample in batch], keep=True)
     network.train(settings is not None)
     with hardware.autocast():
-        encoded = network(
-            features,
-            settings and partial(mask_features, settings=settings),
-            [sample.example.labels for sample in batch],
-        )
+        encoded = network(features, settings and partial(mask_features, settings=settings), [s.example for s in batch])
         return batch_loss(network, encoded, batch, settings)
 
 
@@ -191,12 +187,10 @@ def usable(network: Network, examples: Sequence[Example], longest: float, role: 
         fitting = [n for n in range(len(example.texts)) if speeds and not any(reasons[speed][n] for speed in speeds)]
         if fitting:
             texts, probabilities = zip(*((example.texts[n], example.probabilities[n]) for n in fitting), strict=True)
-            shortest = sizes[max(speeds)]
-            rivals: dict[str, Any] = {
-                "near_misses": tuple(x for x in example.near_misses if not unfit(x.text, **shortest)),
-                "listed": tuple(text for text in example.listed if not unfit(text, **shortest)),
-            }
-            kept.append(replace(example, texts=texts, probabilities=probabilities, speeds=speeds, **rivals))
+            example, shortest = replace(example, texts=texts, probabilities=probabilities, speeds=speeds), max(speeds)
+            for hook in hooks():
+                example = hook.pruned(example, partial(unfit, **sizes[shortest]))
+            kept.append(example)
         else:
             skipped[str(reasons[example.speeds[0]][0])].append(example.id)
     notes = [f"{len(set(ids))} {reason} ({', '.join(sorted(set(ids))[:5])})" for reason, ids in skipped.items() if ids]

@@ -1,28 +1,23 @@
-"""The losses: CTC-CRF, CTC or a decoder's cross-entropy, with weights at points of interest, InfoNCE and MWER."""
+"""The losses: CTC-CRF, CTC or a decoder's cross-entropy, with what the methods add to them."""
 
 import re
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, chain
 
 import torch
-import torch.nn.functional as F
 from rapidfuzz.distance import Levenshtein
 from torch import Tensor
 
-from prova.latents.adapters import word_logits
 from prova.models.backbones import WINDOW_SECONDS
-from prova.models.network import Encoded, Network
-from prova.search.alignment import align_words
-from prova.text.tags import mixed_tokens
+from prova.models.conditioning import Encoded
+from prova.models.network import Network
 from prova.text.units import BLANK, frames_needed
 from prova.text.wildcards import UNINTELLIGIBLE, without
-from prova.training.sampler import Sample
+from prova.training.examples import Sample
+from prova.training.hooks import Scores, hooks
 from prova.training.sequence import ctc_scores, normalised
-from prova.training.settings import LossSettings, TrainSettings
-
-HEAD_WEIGHT = 0.1  # of each head's loss, for every letter of the transcript
-SWITCH_WEIGHT = 1.0  # of the labeller's loss for a word
+from prova.training.settings import TrainSettings
 
 
 @dataclass(frozen=True)
@@ -49,27 +44,11 @@ def unfit_reason(network: Network, text: str, wildcards: Container[str], frames:
     return None
 
 
-def weighted_mean(losses: Tensor, at_interest: Sequence[bool], weight: float) -> Tensor:
-    weights = losses.new_tensor([weight if inside else 1.0 for inside in at_interest])
-    return weights @ losses / weights.sum()
-
-
-def info_nce(scores: Tensor, sharpness: float) -> Tensor:
-    """`scores[0]` is the reference's, and the rest are the negatives'."""
-    return -(sharpness * scores).log_softmax(dim=0)[0]
-
-
-def expected_errors(scores: Tensor, errors: Sequence[int]) -> Tensor:
-    """MWER: the word errors expected under a list's own posteriors, less their mean."""
-    counts = scores.new_tensor(errors)
-    return scores.softmax(dim=0) @ (counts - counts.mean())
-
-
 def batch_loss(
     network: Network, encoded: Encoded, samples: Sequence[Sample], settings: TrainSettings | None
 ) -> BatchLoss:
-    """With no `settings`, the plain loss. Each utterance's loss per token is scaled up by its tokens."""
-    groups = [[sample.text, *sample.negatives, *sample.example.listed] for sample in samples]
+    """Compute a batch's loss: with no `settings`, the plain one. An utterance's is a sum over its tokens."""
+    groups = [[sample.text, *chain(*sample.competitors.values())] for sample in samples]
     if network.decoder:
         scored = _attention(network, encoded, groups, settings)
     else:
@@ -78,11 +57,11 @@ def batch_loss(
     with torch.autocast(encoded.top.device.type, enabled=False):
         for sample, group, own in zip(samples, groups, scored.own, strict=True):
             totals, lengths = (column[first : first + len(group)] for column in (scored.totals, scored.lengths))
-            losses.append(_loss(network, sample, own, totals, lengths, settings.loss) if settings else own.sum())
+            losses.append(_loss(network, sample, own, totals, lengths, settings) if settings else own.sum())
             first += len(group)
     total = torch.stack(losses)
-    if network.latents and settings:
-        total = total + _latent_losses(network, encoded, samples)
+    for conditioner in network.conditioners if settings else ():
+        total = total + conditioner.loss(encoded, samples, network.units)
     if network.decoder and (share := network.settings.ctc_weight):
         total = (1 - share) * total - share * _ctc(
             network, encoded, samples, [group[:1] for group in groups], settings
@@ -90,23 +69,17 @@ def batch_loss(
     return BatchLoss(total, scored.tokens, scored.errors)
 
 
-def _loss(network: Network, sample: Sample, own: Tensor, totals: Tensor, lengths: Tensor, loss: LossSettings) -> Tensor:
-    example, listed_from = sample.example, 1 + len(sample.negatives)
-    if network.tokens and UNINTELLIGIBLE in example.wildcards:  # a decoder can learn to write digits, but not this
+def _loss(
+    network: Network, sample: Sample, own: Tensor, totals: Tensor, lengths: Tensor, settings: TrainSettings
+) -> Tensor:
+    if network.tokens and UNINTELLIGIBLE in sample.example.wildcards:  # a decoder can learn digits, but not this
         spans = [found.span() for found in re.finditer(rf"\b{UNINTELLIGIBLE}\b", sample.text)]
         own = own * ~torch.tensor(network.tokens.within(sample.text, spans), device=own.device)
-    total = own.sum()
-    if network.tokens and example.interest:
-        at_interest = network.tokens.within(sample.text, example.interest)
-        total = len(own) * weighted_mean(own, at_interest, loss.interest_weight)
-    if sample.negatives:
-        scores = (totals if loss.summed else totals / lengths)[:listed_from]
-        total = total + lengths[0] * loss.contrast * info_nce(scores, loss.sharpness)
-    if example.listed:
-        said = mixed_tokens([sample.text])
-        errors = [Levenshtein.distance(said, mixed_tokens([text])) for text in example.listed]
-        total = total + loss.mwer * expected_errors(totals[listed_from:], errors)
-    return total
+    loss, owners = own.sum(), [kind for kind, texts in sample.competitors.items() for _ in texts]
+    for hook in hooks():
+        rows = [0, *(row for row, owner in enumerate(owners, 1) if owner is type(hook))]
+        loss = hook.loss(loss, sample, Scores(own, totals[rows], lengths[rows], network.tokens), settings)
+    return loss
 
 
 @dataclass(frozen=True)
@@ -166,23 +139,3 @@ def _attention(
     errors = 0 if network.training else int((forced.table.argmax(dim=1)[forced.places] != forced.targets).sum())
     totals, own = torch.stack([row.sum() for row in rows]), [-smoothed[leader] for leader in leaders]
     return _Scored(totals, totals.new_tensor(forced.lengths), own, sum(map(len, own)), errors)
-
-
-def _latent_losses(network: Network, encoded: Encoded, samples: Sequence[Sample]) -> Tensor:
-    """One an utterance. A missing label costs nothing. Words are placed by the model's own alignment."""
-    beliefs = encoded.beliefs
-    assert beliefs and encoded.ctc is not None
-    losses = []
-    for row, sample in enumerate(samples):
-        known, loss = sample.example.labels, beliefs.dialect.new_zeros(())
-        for scores, value in ((beliefs.dialect, known.dialect), (beliefs.register, known.register)):
-            loss = loss if value is None else loss - HEAD_WEIGHT * len(sample.text) * scores[row, value]
-        if known.kinds and beliefs.switches is not None:
-            frames = encoded.ctc[row, encoded.valid[row]].detach().cpu().numpy()
-            spans = [(round(w.start), round(w.end)) for w in align_words(network.units, frames, sample.text, 1.0)]
-            logits = word_logits(beliefs.switches[row], spans)
-            loss = loss + SWITCH_WEIGHT * F.cross_entropy(
-                logits, torch.tensor(known.kinds, device=logits.device), reduction="sum"
-            )
-        losses.append(loss)
-    return torch.stack(losses)

@@ -1,26 +1,13 @@
-"""The order in which the loop visits examples. It depends only on the seed and the epoch, so a run can resume."""
+"""The order in which the loop draws examples. It depends only on the seed and the epoch, so a run can resume."""
 
 import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 
-from prova.tone.curriculum import admitted_share
-from prova.training.examples import Example, NearMiss
+from prova.training.examples import Example, Sample
+from prova.training.hooks import hooks
 from prova.training.settings import TrainSettings
-
-
-@dataclass(frozen=True)
-class Sample:
-    example: Example
-    text: str
-    speed: float
-    negatives: tuple[str, ...] = ()
-
-    @property
-    def seconds(self) -> float:
-        return self.example.clip.duration / self.speed
 
 
 @dataclass(frozen=True)
@@ -32,9 +19,9 @@ class Update:
 
 
 def plan_epoch(examples: Sequence[Example], settings: TrainSettings, epoch: int, taken: int = 0) -> list[Update]:
-    """The steps of an epoch that starts after `taken` steps; none once the run is over.
+    """Plan the steps of an epoch that starts after `taken` steps; none once the run is over.
 
-    A curriculum changes which examples fill the steps, never how many steps there are.
+    Hooks may change which examples fill the steps, never how many steps there are.
     """
     if not settings.steps and epoch >= settings.epochs:
         return []
@@ -49,7 +36,7 @@ def plan_epoch(examples: Sequence[Example], settings: TrainSettings, epoch: int,
             done = (taken + number + 0.5) / settings.steps
         else:
             done = (epoch + (number + 0.5) / len(steps)) / settings.epochs
-        if settings.curriculum and (share := admitted_share(done)) < 1:
+        if (share := min((hook.admitted_share(done, settings) for hook in hooks()), default=1)) < 1:
             stream = easier.setdefault(share, _endless(examples, share, settings, epoch))
             batches = [next(stream) for _ in batches]
         updates.append(Update(done, batches))
@@ -65,12 +52,11 @@ def _endless(examples: Sequence[Example], share: float, settings: TrainSettings,
 
 def shuffled_batches(examples: Sequence[Example], settings: TrainSettings, draw: random.Random) -> list[list[Sample]]:
     """One pass, in batches of similar length."""
-    # Negatives are drawn apart, so that systems with and without them see the same batches.
-    most, apart = settings.loss.negatives, random.Random(hash(draw.getstate()[1]))
-    samples = [
-        Sample(e, draw.choices(e.texts, e.probabilities)[0], draw.choice(e.speeds), varied(e.near_misses, most, apart))
-        for e in _balanced(examples, settings.balance, draw)
-    ]
+    # Competitors are drawn apart, so that systems with and without them see the same batches.
+    apart, samples = random.Random(hash(draw.getstate()[1])), []
+    for e in _balanced(examples, settings.balance, draw):
+        competitors = {type(hook): hook.competitors(e, settings, apart) for hook in hooks()}
+        samples.append(Sample(e, draw.choices(e.texts, e.probabilities)[0], draw.choice(e.speeds), competitors))
     samples.sort(key=lambda sample: sample.seconds * draw.uniform(0.95, 1.05))
     batches: list[list[Sample]] = [[]]
     for sample in samples:
@@ -79,14 +65,6 @@ def shuffled_batches(examples: Sequence[Example], settings: TrainSettings, draw:
         batches[-1].append(sample)
     draw.shuffle(batches)
     return batches
-
-
-def varied(near_misses: Sequence[NearMiss], most: int, draw: random.Random) -> tuple[str, ...]:
-    """One of each kind in turn."""
-    kinds = defaultdict(list)
-    for one in draw.sample(near_misses, len(near_misses)):
-        kinds[one.kind].append(one.text)
-    return tuple(text for turn in zip_longest(*kinds.values()) for text in turn if text is not None)[:most]
 
 
 def _balanced(examples: Sequence[Example], balance: float, draw: random.Random) -> list[Example]:

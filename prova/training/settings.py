@@ -1,25 +1,19 @@
 """How a model is trained."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field, PositiveInt
 
+from prova.plugins import extensible
 from prova.settings import Settings, optional
 
 
+@extensible
 class LossSettings(Settings):
-    """What is added to the plain loss. All but the first are for code-switching."""
-
     ctc: float = Field(default=0.1, ge=0)  # the weight of plain CTC beside CTC-CRF
-    interest_weight: float = Field(default=1.0, gt=0)  # of the tokens at points of interest
-    radius: int = Field(default=1, ge=0, le=10)  # words on each side of an embedded one that are of interest too
-    contrast: float = Field(default=0.0, ge=0)  # the weight of InfoNCE against near-misses
-    sharpness: float = Field(default=1.0, gt=0)
-    negatives: int = Field(default=5, ge=1, le=100)
-    summed: bool = False  # whether a text's score there is the sum over its tokens, not their mean
-    mwer: float = Field(default=0.0, ge=0)  # the weight of the expected word errors over the n-best list
 
 
+@extensible
 class TrainSettings(Settings):
     epochs: int = Field(default=30, ge=1)
     steps: PositiveInt | None = optional(None)  # optimiser steps; if set, `epochs` is ignored
@@ -39,7 +33,6 @@ class TrainSettings(Settings):
     time_mask_frames: int = Field(default=3, ge=1)  # in spans of this length
     channel_mask: float = Field(default=0.7, ge=0, lt=1)
     longest: float = Field(default=60, gt=0)  # seconds; longer utterances are skipped
-    curriculum: Literal["hybrid", "wer"] | None = optional(None)
     balance: Annotated[float, Field(ge=0, le=1)] = optional(1.0)  # how far smaller languages are repeated to equal size
     loss: LossSettings = optional(LossSettings())
     restricted: bool = optional(False)  # whether speech of tier D may be trained on

@@ -14,8 +14,6 @@ from prova.corpus.licences import data_credits, permitted
 from prova.errors import InputError
 from prova.io.progress import say
 from prova.io.steps import Step
-from prova.latents.labels import found_in
-from prova.latents.varieties import Varieties
 from prova.lm.fusion import Fusion
 from prova.lm.query import LanguageModel
 from prova.models import processes
@@ -28,10 +26,9 @@ from prova.search.hypotheses import SearchSettings
 from prova.text.profile import Profile
 from prova.text.units import Units
 from prova.text.wildcards import without
-from prova.tone.curriculum import training_examples
-from prova.tone.prosody import ToneStatistics, f0_of, tonal_features
-from prova.training.examples import Example, gold_examples, notes
+from prova.training.examples import Example, gold_examples
 from prova.training.folds import folds_of
+from prova.training.hooks import annotations, hooks, training_examples
 from prova.training.loop import train_network
 from prova.training.settings import LossSettings, TrainSettings
 
@@ -43,16 +40,15 @@ class Language:
     lms: Sequence[LanguageModel]
 
 
-def new_network(settings: ModelSettings, sets: Sequence[Dataset], seed: int) -> Network:
-    """A network for the languages of `sets`, with one vocabulary."""
+def new_network(
+    settings: ModelSettings, sets: Sequence[Dataset], seed: int, examples: Sequence[Example] = ()
+) -> Network:
+    """Build a network for the languages of `sets`, with one vocabulary."""
     torch.manual_seed(seed)
     units = Units.from_texts(without(e.texts[0], e.wildcards) for data in sets for e in gold_examples(data))
     network = Network(settings, units, sets[0].profile.codes if len(sets) == 1 else ())
-    for data in sets if network.uses_pitch else ():
-        features = [tonal_features(f0_of(utterance.clip)) for utterance in data.utterances if utterance.text]
-        if neutral := sum(row is None for row in features):
-            say(f"{data.path}: {neutral} utterances have no pitch, and get neutral tonal features")
-        network.statistics |= dict.fromkeys(data.profile.codes, ToneStatistics.fit(features))
+    for conditioner in network.conditioners:
+        conditioner.fit(sets, examples)
     return network
 
 
@@ -95,11 +91,10 @@ def train(
         raise InputError(f"{start.name} can be trained further on one language at a time; leave out the others")
     if start and Path(start.name).resolve() == out.resolve():
         raise InputError(f"{out} is the model to start from; choose another output directory")
-    model = model.model_copy(
-        update={"latents": start.latents if start else found_in(model.latents, [one.data for one in languages])}
-    )
+    for hook in hooks():
+        model = hook.resolve(model, [one.data for one in languages], start and start.settings)
     examples = [
-        example for language in languages for example in training_examples(language.data, settings, model.latents)
+        e for one in languages for e in training_examples(one.data, start.settings if start else model, settings)
     ]
     credits = data_credits(u for language in languages for u in language.data.utterances if u.text)
     inputs = [(one.data.fingerprint, one.dev and one.dev.fingerprint, [lm.file for lm in one.lms]) for one in languages]
@@ -116,7 +111,7 @@ def train(
         settings,
         search,
         calibration,
-        *notes(examples),
+        *annotations(examples),
     )
     if step.up_to_date():
         say(f"{out} is up to date")
@@ -184,11 +179,8 @@ class _Run:
         return [Model.of(network, profile, shared.train_clips, **shared.config.origin) for profile in profiles]
 
     def _new_network(self, examples: Sequence[Example], checkpoint: str) -> Network:
-        sets, latents, settings = [language.data for language in self.languages], self.model.latents, self.settings
-        network = new_network(self.model, sets, settings.seed)
-        if latents:
-            sizes = len(latents.dialects), len(latents.registers)
-            network.varieties = Varieties.estimate([e.texts[0] for e in examples], [e.labels for e in examples], *sizes)
+        sets, settings = [language.data for language in self.languages], self.settings
+        network = new_network(self.model, sets, settings.seed, examples)
         if len(network.upper) and not network.decoder and settings.head_epochs:
             # The gradients of a random head would only damage the encoder.
             say("training the head alone, before the encoder is adapted")
