@@ -16,16 +16,20 @@ from support import DEMO, ROOT, WHISPER, nbest, write
 from prova.corpus.audio import Clip
 from prova.corpus.data import Dataset, read_json_lines
 from prova.io.files import read_table
+from prova.latents.fields import LatentLabels
 from prova.latents.mean_field import Joint, Posterior
-from prova.latents.varieties import LatentLabels, Varieties
+from prova.latents.varieties import Varieties
 from prova.lm.fusion import Fusion, Weights
 from prova.lm.query import LanguageModel
 from prova.prior.family import load_family
+from prova.prior.relatives import is_prior
 from prova.recipe.latent_results import switch_detection
 from prova.recognition.model import Model
+from prova.recognition.recognisers import FirstPass
 from prova.search.hypotheses import Hypothesis, NBest, SearchSettings, Word
 from prova.search.lattices import Lattices
-from prova.second_model.rescoring import RescoringWeights, TwoModelRecogniser, root_substitutions
+from prova.second_model.fields import RescoringWeights
+from prova.second_model.rescoring import SecondModelRescorer, root_substitutions
 from prova.selftrain.constraints import Plausibility
 from prova.text.profile import load_profile, sounds_of
 from prova.text.tags import Kind
@@ -121,7 +125,7 @@ def test_a_mapped_relative_teaches_its_cognates_and_the_prior_feeds_the_calibrat
         for file in tmp_path.glob("r/*/cuts*")
         for u in Dataset.load(file.parent)
     )
-    assert Plausibility.fit(Model.open(tmp_path / "m").lms, Dataset.load(demo / "dev"), 0.5).lm.is_prior
+    assert is_prior(Plausibility.fit(Model.open(tmp_path / "m").lms, Dataset.load(demo / "dev"), 0.5).lm)
 
 
 def test_c4_lets_known_words_and_dialect_endings_through(exp, demo):
@@ -267,7 +271,7 @@ def test_the_second_models_word_wins_only_at_a_switch_and_only_if_it_counts(late
     clip, own, place = next(
         (clip, one, n)
         for clip, one in zip(test.clips, lists, strict=True)
-        for n, q in enumerate(one.latents["switches"])
+        for n, q in enumerate(one.notes["latents"]["switches"])
         if q[0] < 0.1
     )
     words = own.text.split()
@@ -277,12 +281,13 @@ def test_the_second_models_word_wins_only_at_a_switch_and_only_if_it_counts(late
             return [nbest({" ".join(word + "s" for word in words): 0}) for _ in clips]
 
     def text(**weights):
-        both = TwoModelRecogniser(model.recogniser, Second(), RescoringWeights(**weights), None)
-        return next(both.transcribe([clip], model.config.search)).text.split()
+        first = FirstPass(model.recogniser, clip, own, model.recogniser.encode([clip])[0])
+        rescorer = SecondModelRescorer(Second(), RescoringWeights(**weights), None)
+        return rescorer.rescore([first], model.config.search)[0].text.split()
 
     changed = text(word=100)
     assert text() == words and words[place] + "s" in " ".join(changed)
-    native = [q[0] > 0.9 for q in own.latents["switches"]]
+    native = [q[0] > 0.9 for q in own.notes["latents"]["switches"]]
     assert all(word in changed for n, word in enumerate(words) if all(native[max(0, n - 1) : n + 1]))
 
 
@@ -297,16 +302,18 @@ def test_the_second_model_joins_and_parts_words_and_their_times_follow(first, se
     count = len(first.split())
     switches = [[0.0, 1.0, 0.0] if n == 1 else [1.0, 0.0, 0.0] for n in range(count)]
     own = NBest(
-        (Hypothesis(first, 0.0),), tuple(Word(n, n + 1, -1.0) for n in range(count)), {}, {"switches": switches}
+        (Hypothesis(first, 0.0),),
+        tuple(Word(n, n + 1, -1.0) for n in range(count)),
+        {},
+        {"latents": {"switches": switches}},
     )
-    ours = SimpleNamespace(profile=None, fusion=Fusion(), usual_lm_weight=0, usual_letter_bonus=0)
-    ours.search, ours.lm_score = lambda *_: [own], lambda *_: 0.0
+    ours = SimpleNamespace(lm_score=lambda *_: 0.0)
     ours.score = lambda _, texts: [{first: 0.0, said: -2.0}.get(text, -9.0) for text in texts]
     theirs = SimpleNamespace(transcribe=lambda *_: [nbest({second: 0})])
-    both = TwoModelRecogniser(ours, theirs, RescoringWeights(word=4), None)
-    (found,) = both.search([(Clip(Path("a.wav"), 0.0, count, (0,)), None)], SearchSettings())
+    batch = [FirstPass(ours, Clip(Path("a.wav"), 0.0, count, (0,)), own)]
+    (found,) = SecondModelRescorer(theirs, RescoringWeights(word=4), None).rescore(batch, SearchSettings())
     assert found.text == said and [(word.start, word.end) for word in found.words] == times
-    assert len(found.latents["switches"]) == len(times) and found.hypotheses[0].score == pytest.approx(2)
+    assert len(found.notes["latents"]["switches"]) == len(times) and found.hypotheses[0].score == pytest.approx(2)
 
 
 def test_a_second_model_is_added_to_one_without_a_labeller_and_never_hurts_dev(prova, exp, varieties, tmp_path):

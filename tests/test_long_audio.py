@@ -19,6 +19,9 @@ from prova.corpus.segmentation import CHUNK_SECONDS, LONGEST, MARGIN, ONSET, seg
 from prova.io.elan import Annotation, Tier, write_elan
 from prova.io.files import read_table
 from prova.io.subtitles import TimedWord, file_stem, write_subtitles
+from prova.prep.prepare import load_speech
+from prova.recognition.transcripts import transcripts
+from prova.search.lattices import Lattices
 from prova.selftrain.calibrate import Calibration
 
 
@@ -98,10 +101,10 @@ def test_a_video_is_decoded_as_well_as_its_utterances_with_times_and_subtitles(p
     words, rows = model.transcribe(tmp_path / "in" / "my talk.mov").words, (out / "ctm").read_text().splitlines()
     together = model.transcribe_all([hum.path, tmp_path / "in" / "my talk.mov", hum.path])
     assert [one.words for one in together] == [(), words, ()]
-    timed, confidences = zip(*(row.rsplit(" ", 1) for row in rows), strict=True)
-    assert list(timed) == [f"my_talk A {w.start:.3f} {w.end - w.start:.3f} {w.text}" for w in words]
-    # Lattices hold 32-bit numbers, which can fall on the other side of a tree's threshold.
-    assert list(map(float, confidences)) == pytest.approx([word.confidence for word in words], abs=0.1)
+    assert rows == [f"my_talk A {w.start:.3f} {w.end - w.start:.3f} {w.text} {w.confidence:.4f}" for w in words]
+    speech, lattices = load_speech(tmp_path / "in"), Lattices(out / "lattices")
+    _, (_, phrases) = transcripts(speech, lattices.parts(), model.model.config.calibrator, model.model.config.search)
+    assert tuple(word for phrase in phrases for word in phrase) == words  # to the last bit, which a ctm rounds away
     assert all(any(place.start - 0.3 < word.start < place.end + 0.3 for place in places) for word in words)
     stem = out / "subtitles" / "my_talk"
     cues, captions = list(srt.parse(stem.with_suffix(".srt").read_text())), webvtt.read(stem.with_suffix(".vtt"))

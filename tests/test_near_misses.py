@@ -15,7 +15,9 @@ from support import DEMO, WHISPER, write
 
 from prova.codeswitch.candidates import Candidate, Reference, from_nbest
 from prova.codeswitch.confusions import Generator
+from prova.codeswitch.fields import NearMiss
 from prova.codeswitch.gates import Gates
+from prova.codeswitch.losses import Contrast, Mwer, expected_errors, info_nce, varied, weighted_mean
 from prova.codeswitch.phones import Reader
 from prova.codeswitch.prompts import suggestions
 from prova.codeswitch.settings import NearMissSettings
@@ -29,9 +31,8 @@ from prova.recognition.model import Model
 from prova.text.profile import load_profile, sounds_of
 from prova.text.tags import Kind, points_of_interest, untagged
 from prova.text.units import Units
-from prova.training.examples import Example, NearMiss
-from prova.training.objectives import batch_loss, expected_errors, info_nce, weighted_mean
-from prova.training.sampler import Sample, varied
+from prova.training.examples import Example, Sample
+from prova.training.objectives import batch_loss
 from prova.training.settings import LossSettings, TrainSettings
 
 INVENTORY = set("aeiouyøbdfghjklmnprstvwxzŋɲʃʒθ")
@@ -109,7 +110,10 @@ def test_whispers_loss_with_all_texts_in_one_tree_is_that_of_transformers_text_b
     theirs, prompt = WhisperForConditionalGeneration.from_pretrained(WHISPER), network.tokens.prompt("id")
     clips, negatives = Dataset.load(few / "train").clips[:2], ("any amin'ny birao aho", "any amin'ny bureau", "eny")
     example = Example("a", clips[0], ("any amin'ny bureau aho",), interest=((12, 18),), listed=negatives[:2])
-    samples = [Sample(example, example.texts[0], 1.0, negatives), Sample(Example("b", clips[1], ("eny",)), "eny", 1.0)]
+    samples = [
+        Sample(example, example.texts[0], 1.0, {Contrast: negatives, Mwer: example.listed}),
+        Sample(Example("b", clips[1], ("eny",)), "eny", 1.0),
+    ]
     settings = TrainSettings(label_smoothing=0, loss=LossSettings(interest_weight=2, contrast=0.1, mwer=3))
     with torch.no_grad(), hardware.autocast():
         encoded = network(network.inputs([(clip, 1.0) for clip in clips]))

@@ -16,7 +16,6 @@ from prova.corpus.audio import Clip, probe
 from prova.corpus.data import Dataset
 from prova.models.settings import ModelSettings
 from prova.recognition.model import Model
-from prova.recognition.recognisers import run_network
 from prova.tone.adapters import GatedAdapters
 from prova.tone.curriculum import difficulties, ranked
 from prova.tone.pitch import STEP_SECONDS, track_pitch
@@ -159,7 +158,7 @@ def test_a_tone_model_learns_from_pitch_and_is_saved_whole(tiny, few, tmp_path, 
     changed = {name for name, value in network.weights().items() if not torch.equal(value, before[name])}
     assert {"tone_adapters.gate.0.weight", "contour_adapter.read.weight"} <= changed
     Model.of(network, data.profile, frozenset()).save(tmp_path)
-    ours, opened = (run_network(one, data.clips[:1])[0].top for one in (network, Model.open(tmp_path).network()))
+    ours, opened = (one.run(data.clips[:1])[0].top for one in (network, Model.open(tmp_path).network()))
     assert torch.equal(ours, opened)
 
 
@@ -169,8 +168,9 @@ def test_the_control_has_the_parameters_but_not_the_pitch(tiny, few, fp32):
         settings = ModelSettings(backbone=str(tiny["w2v-bert"]), tone={"adapters": True, "constant_gate": constant})
         network = new_network(settings, [data], 0)
         network.tone_adapters.up.data.normal_()
-        (heard,) = network.inputs([(data.clips[0], 1.0)])
-        outputs[constant] = [network([one]).ctc for one in (heard, replace(heard, z_scores=heard.z_scores + 2))]
+        (inputs,) = network.inputs([(data.clips[0], 1.0)])
+        ((z_scores, pitch),) = inputs.extras
+        outputs[constant] = [network([one]).ctc for one in (inputs, replace(inputs, extras=[(z_scores + 2, pitch)]))]
     assert torch.equal(*outputs[True]) and not torch.allclose(*outputs[False])
 
 

@@ -12,6 +12,7 @@ import torch
 import transformers
 from support import DEMO, WHISPER, write
 
+from prova.codeswitch.fields import NearMiss
 from prova.corpus.data import Dataset
 from prova.errors import InputError
 from prova.io.progress import say_once
@@ -21,9 +22,8 @@ from prova.models.checkpoint import find_checkpoint
 from prova.models.frozen import FrozenEncoder
 from prova.models.settings import ModelSettings
 from prova.recognition.model import Model
-from prova.recognition.recognisers import run_network
 from prova.training import loop
-from prova.training.examples import Example, NearMiss, gold_examples
+from prova.training.examples import Example, gold_examples
 from prova.training.sampler import plan_epoch
 from prova.training.settings import TrainSettings
 from prova.training.train import new_network
@@ -61,7 +61,7 @@ def test_padding_and_the_cut_do_not_change_the_output(tiny, data, fp32, family):
     frozen, lora = (network_on(tiny.get(family, WHISPER), data, layers=(2, 3), cut=cut) for cut in (3, 0))
     lora.head.load_state_dict(frozen.head.state_dict())
     short = replace(data.clips[0], duration=1.0)
-    alone = run_network(frozen, [short])[0].ctc[0]
+    alone = frozen.run([short])[0].ctc[0]
     together = lora(lora.inputs([(short, 1.0), (data.clips[1], 1.0)])).ctc[0, : len(alone)]
     assert torch.allclose(alone, together, atol=1e-2)
 
@@ -241,8 +241,8 @@ numpy.save({str(tmp_path / "logits")!r}, Model.open({str(tmp_path)!r}).recognise
 """
     subprocess.run([sys.executable, "-c", script], check=True)
     loaded, clips = np.load(tmp_path / "logits.npy"), Dataset.load(few / "dev").clips[:1]
-    assert np.allclose(loaded, run_network(network, clips)[0].ctc[0].cpu(), atol=0.05)  # merging LoRA rounds them
-    assert np.array_equal(loaded, run_network(network.merged(), clips)[0].ctc[0].cpu())
+    assert np.allclose(loaded, network.run(clips)[0].ctc[0].cpu(), atol=0.05)  # merging LoRA rounds them
+    assert np.array_equal(loaded, network.merged().run(clips)[0].ctc[0].cpu())
 
 
 def test_whisper_learns_as_an_encoder_decoder_with_a_joint_ctc_loss(prova, few, tmp_path):
