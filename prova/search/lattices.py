@@ -183,12 +183,11 @@ class Lattices:
     def ids(self, number: int) -> list[str]:
         return list(read_lines(self.stems[number].with_suffix(".ids")))
 
-    def files_of(self, number: int) -> list[Path]:
-        return [self.stems[number].with_suffix(suffix) for suffix in (".pt.gz", ".ids", ".words")]
-
     @property
     def files(self) -> list[Path]:
-        return [file for number in range(len(self.stems)) for file in self.files_of(number)]
+        """All that the lists are read from, for telling whether they have changed."""
+        files = [stem.with_suffix(suffix) for stem in self.stems for suffix in (".pt.gz", ".ids", ".words")]
+        return files + [stem.with_suffix(NOTES) for stem in sorted(self._noted)]
 
     def parts(self) -> Iterator[Part]:
         return map(self.part, range(len(self.stems)))
