@@ -11,10 +11,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from scipy.special import logsumexp
-from support import DEMO, ROOT, WHISPER, nbest, write
+from support import ROOT, WHISPER, nbest, write
 
 from prova.corpus.audio import Clip
-from prova.corpus.data import Dataset, read_json_lines
+from prova.corpus.data import Dataset, read_json_lines, write_data
 from prova.io.files import read_table
 from prova.latents.fields import LatentLabels
 from prova.latents.mean_field import Joint, Posterior
@@ -25,7 +25,7 @@ from prova.prior.family import load_family
 from prova.prior.relatives import is_prior
 from prova.recipe.latent_results import switch_detection
 from prova.recognition.model import Model
-from prova.recognition.recognisers import FirstPass
+from prova.recognition.recognisers import FirstPass, WhisperRecogniser
 from prova.search.hypotheses import Hypothesis, NBest, SearchSettings, Word
 from prova.search.lattices import Lattices
 from prova.second_model.fields import RescoringWeights
@@ -316,34 +316,36 @@ def test_the_second_model_joins_and_parts_words_and_their_times_follow(first, se
     assert len(found.notes["latents"]["switches"]) == len(times) and found.hypotheses[0].score == pytest.approx(2)
 
 
-def test_a_second_model_is_added_to_one_without_a_labeller_and_never_hurts_dev(prova, exp, varieties, tmp_path):
-    header, *rows = (
-        (DEMO / "varieties" / "utterances.tsv").read_text().replace("audio/", f"{DEMO}/varieties/audio/").splitlines()
-    )
-    prova(
-        "prep",
-        "table",
-        write(tmp_path / "t.tsv", header, *[row for row in rows if "\tdev\t" in row and "<tag" in row][:3]),
-        tmp_path,
-        "--language",
-        "mg",
-    )
-    command = [
-        "add-model",
-        exp / "seed",
-        tmp_path / "two",
-        "--dev",
-        tmp_path / "dev",
-        "--language",
-        "fr",
-        "--second",
-        WHISPER,
+@pytest.mark.slow
+def test_a_second_model_never_hurts_dev_and_helps_if_it_knows_the_words(prova, varieties, tmp_path, monkeypatch):
+    train, dev, first = varieties / "train", Dataset.load(varieties / "test"), tmp_path / "first"
+    switched = [u for u in dev if any(kind for _, kind in u.marked)][:6]
+    write_data(tmp_path / "dev", [u.cut for u in switched], dev.profile)
+    settings = [
+        f"--set=model={{backbone: {WHISPER}, layers: [2, 3], head: {{blocks: 1}}}}",
+        "--set=train={epochs: 5, batch_seconds: 8, speeds: [1.0], channel_mask: 0.2, time_mask: 0.1}",
+        "--set=search={beam: 8, nbest: 8}",
     ]
-    assert "--train" in prova.refuses(*command)
-    prova(*command, "--train", varieties / "train")
-    errors = []
-    for model in (exp / "seed", tmp_path / "two"):
+    prova("train", train, first, "--dev", tmp_path / "dev", *settings)  # it has no labeller
+
+    def errors(model):
         prova("decode", model, tmp_path / "dev", tmp_path / "out")
-        errors.append(json.loads(prova("score", tmp_path / "dev", tmp_path / "out", "--json").out)["wer"]["errors"])
-    assert errors[1] <= errors[0] and (tmp_path / "out" / "text.tagged").exists()
-    assert "second model" in (tmp_path / "two" / "MODEL_CARD.md").read_text()
+        return json.loads(prova("score", tmp_path / "dev", tmp_path / "out", "--json").out)["wer"]["errors"]
+
+    command, alone = (
+        ["add-model", first, "--dev", tmp_path / "dev", "--language=fr", "--second", WHISPER],
+        errors(first),
+    )
+    assert "--train" in prova.refuses(*command, tmp_path / "real")
+    prova(*command, tmp_path / "real", "--train", train)
+    assert errors(tmp_path / "real") <= alone and (tmp_path / "out" / "text.tagged").exists()
+    assert "second model" in (tmp_path / "real" / "MODEL_CARD.md").read_text()
+
+    def spoken(span):
+        earlier = [u for u in switched if u.clip.path == span.path and u.clip.start <= span.start]
+        return max(earlier, key=lambda u: u.clip.start).text
+
+    # Whisper makes little of synthetic French, so here it is told what was said.
+    monkeypatch.setattr(WhisperRecogniser, "transcribe", lambda _, spans, __: [nbest({spoken(s): 0}) for s in spans])
+    prova(*command, tmp_path / "told", "--train", train)
+    assert errors(tmp_path / "told") < alone

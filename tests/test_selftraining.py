@@ -15,7 +15,7 @@ from prova.io.files import read_lines, read_table, write_table
 from prova.lm.query import LanguageModel
 from prova.recipe.rover import VOTINGS, rover, rover_command
 from prova.recognition.model import Model
-from prova.scoring.score import score_files
+from prova.scoring.score import score_files, score_texts
 from prova.search.consensus import Pooling
 from prova.search.lattices import Lattices, write_part
 from prova.selftrain.confidence_model import RoutingResult
@@ -54,17 +54,35 @@ def test_each_utterance_has_one_outcome_with_its_evidence(exp, demo):
         assert supervision.text == (evidence["consensus"] if outcome == TRAIN else None)
 
 
-def garble(source, out, name):
-    """Lattices of random words, as from a teacher called `name`."""
-    draw, lattices = random.Random(str(out)), Lattices(source)
+def garble(source, out, name, references=None):
+    """Lattices of random words, as from a teacher called `name`. With `references`, four words in five are right."""
+    draw, lattices = random.Random(out.name), Lattices(source)
+
+    def guess(key):
+        words = references[key].split() if references else [None] * 7
+        return " ".join(word if word and draw.random() < 0.8 else f"w{draw.randrange(99)}" for word in words)
+
     out.mkdir()
     for number, part in enumerate(lattices.parts()):
         record = json.loads(lattices.stems[number].with_suffix(".json").read_text())
-        nbests = {
-            key: nbest({" ".join(f"w{draw.randrange(99)}" for _ in range(7)): -n for n in range(3)}) for key in part.ids
-        }
+        nbests = {key: nbest({guess(key): -n for n in range(3)}) for key in part.ids}
         write_part(out, number, nbests, **record | ({"teacher": name, "name": name} if name else {}))
     return out
+
+
+def test_the_consensus_beats_the_best_of_teachers_that_err_independently(prova, exp, demo, tmp_path):
+    prova("teach", exp / "seed", demo / "test", tmp_path / "seed-test")
+    references, lattices = {kind: read_table(demo / kind / "text") for kind in ("dev", "test")}, {}
+    for kind, source in (("dev", exp / "seed-dev"), ("test", tmp_path / "seed-test")):
+        lattices[kind] = [garble(source, tmp_path / f"{name}-{kind}", name, references[kind]) for name in "abc"]
+    prova("calibrate", demo / "dev", *lattices["dev"], tmp_path / "calibration")
+    prova("route", tmp_path / "calibration", demo / "test", *lattices["test"], tmp_path / "routed")
+    teachers = [{key: one.text for key, one in Lattices(folder)} for folder in lattices["test"]]
+    consensus, *alone = (
+        score_texts(references["test"], texts, {}, None, False).wer.errors
+        for texts in (read_table(tmp_path / "routed" / "text"), *teachers)
+    )
+    assert consensus < min(alone) / 2
 
 
 def test_a_pool_unlike_dev_is_flagged(prova, exp, demo, tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support import ROOT, write
 
-from prova.io.files import read_lines, write_table
+from prova.io.files import read_lines, read_table, write_table
 from prova.lm.fusion import Fusion
 from prova.lm.number_skipping import NumberSkippingFusion
 from prova.lm.query import LanguageModel
@@ -72,10 +72,12 @@ def test_their_consensus_transcribes_english(prova, real_data, tmp_path):
     def wer(hypotheses):
         return json.loads(prova("score", tmp_path / "test", hypotheses, "--json").out)["wer"]["rate"]
 
-    alone = []
+    alone, consensus = [], read_table(tmp_path / "routed" / "text")
     for folder in lattices["test"]:
         nbests = dict(Lattices(folder))
         assert sum(len(nbest.hypotheses) for nbest in nbests.values()) >= 4 * len(nbests)
         write_table(folder / "text", {key: nbest.text for key, nbest in nbests.items()})
+        assert read_table(folder / "text") != consensus
         alone.append(wer(folder))
-    assert max(alone) < 20 and wer(tmp_path / "routed") < sum(alone) / 3
+    # The best teacher makes about six errors here, too few to show a gain. test_selftraining.py shows one.
+    assert max(alone) < 20 and wer(tmp_path / "routed") < min(min(alone) + 1, sum(alone) / 3)
