@@ -99,3 +99,21 @@ def test_a_new_recipe_takes_names_and_paths_as_text(prova, few, tmp_path):
     )
     assert not [path for name in "abcd" for path in tmp_path.rglob(name)]
     assert "already holds" in prova.refuses("new", tmp_path / "my language", "--language", "xx", "--corpus", corpus)
+
+
+def test_a_new_recipe_makes_no_dev_set_but_keeps_one_that_it_has(prova, demo, tmp_path):
+    rows = [
+        f"{write_audio(tmp_path / 'in' / f'{n}.wav', u.clip.load()).name},{u.text},s{n}"
+        for n, u in enumerate(Dataset.load(demo / "train").utterances[:12])
+    ]
+    write(tmp_path / "in" / "list.csv", "file,text,speaker", *rows[2:])
+    prova("new", home := tmp_path / "recipe", "--language", "mg", "--corpus", tmp_path / "in")
+
+    def prepared():
+        subprocess.run([home / "run.sh", "--stop-stage", "0"], check=True)
+        return {file.parent.name: file.read_bytes() for file in home.glob("data/*/text")}
+
+    assert "dev" not in prepared()
+    prova("split", home / "data" / "all", home / "data", "--redraw")
+    dev = (home / "data" / "dev" / "text").read_bytes()
+    assert prepared()["dev"] == dev != b""
