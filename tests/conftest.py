@@ -18,10 +18,16 @@ from prova.selftrain.calibrate import calibrate
 from prova.selftrain.route import route
 from prova.training.train import train
 
+SLOW_FIXTURES = {"exp", "latent_model", "real_data"}
 
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
 def pytest_collection_modifyitems(items):
-    """The longest file goes first, so that the other process does the rest meanwhile."""
-    items.sort(key=lambda item: item.path.name != "test_recipes.py")
+    """Mark the tests that use a slow fixture. The longest files go first, so that the two processes end together."""
+    for item in items:
+        if SLOW_FIXTURES & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+    items.sort(key=lambda item: item.path.name not in ("test_recipes.py", "test_tutorial.py"))
 
 
 @pytest.fixture(scope="session", autouse=True)

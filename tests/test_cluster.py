@@ -39,6 +39,7 @@ await '[ -z "$(squeue --noheader)" ]'
 """
 
 
+@pytest.mark.slow
 def test_jobs_on_slurm_fail_by_name_survive_preemption_and_are_cancelled_with_the_launcher(tmp_path):
     if not shutil.which("sbatch") or not shutil.which("slurmctld", path="/usr/sbin"):
         pytest.skip("Slurm is not installed")
@@ -84,10 +85,11 @@ def test_options_map_to_slurms_as_in_kaldi():
     ]
 
 
+@pytest.mark.slow
 def test_two_processes_train_the_model_that_one_does(prova, few, tiny, tmp_path, fp32):
     settings = [
         f"--set=model={{backbone: {tiny['w2v-bert']}, layers: [3], cut: 1}}",
-        "--set=train={epochs: 3, batch_size: 2, accumulate: 2, speeds: [1.0, 1.1]}",
+        "--set=train={epochs: 3, head_epochs: 2, batch_size: 2, accumulate: 2, speeds: [1.0, 1.1]}",
         "--set=search.greedy=true",
     ]
     command = ["train", few / "train", "--dev", few / "dev", *settings]
@@ -177,6 +179,7 @@ def test_a_merge_names_the_part_that_is_missing(prova, tiny, few, tmp_path, monk
     assert "part 00001 is missing" in prova.refuses("calibrate", few / "dev", tmp_path / "lattices", tmp_path / "out")
 
 
+@pytest.mark.slow
 def test_every_stage_comes_through_a_kill_a_full_disk_and_a_truncated_output(tmp_path):
     done = subprocess.run(
         [sys.executable, ROOT / "tools" / "cluster" / "faults.py", tmp_path, "1"],

@@ -3,6 +3,7 @@
 import json
 import subprocess
 
+import pytest
 import yaml
 from support import ROOT, WHISPER, chirp, write, write_audio, write_parquet
 
@@ -52,6 +53,7 @@ def test_the_papers_settings_are_those_of_the_gpu_configs():
         assert mining.sources == ("nbest", "llm") and mining.textual and mining.phonetic and mining.acoustic
 
 
+@pytest.mark.slow
 def test_the_vimedcss_recipe_runs_to_its_results(prova, varieties, tmp_path):
     said = iter(Dataset.load(varieties / "train"))
     for split in ("train", "validation", "test", "hard"):

@@ -56,6 +56,7 @@ def test_too_few_transcripts_for_folds_are_refused(demo):
         folds_of(replace(data, utterances=data.utterances[:5]), 3)
 
 
+@pytest.mark.slow
 def test_the_whole_pipeline_runs_without_dev_and_never_scores_what_it_trained_on(prova, tmp_path):
     header, *rows = (
         (DEMO / "utterances.tsv").read_text(encoding="utf-8").replace("audio/", f"{DEMO}/audio/").splitlines()

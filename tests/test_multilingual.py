@@ -48,6 +48,7 @@ def recipe(demo, tiny, tmp_path_factory):
     return home / "recipe"
 
 
+@pytest.mark.slow
 def test_languages_share_weights_and_letters_but_not_lms_or_tone_statistics(recipe):
     zul, xho = (Model.open(recipe / "exp" / "tiny-both", code) for code in ("zu", "xho"))
     assert zul.weights == xho.weights and {"x", "z"} < set(zul.config.letters)
@@ -57,6 +58,7 @@ def test_languages_share_weights_and_letters_but_not_lms_or_tone_statistics(reci
     ]
 
 
+@pytest.mark.slow
 def test_a_model_of_several_languages_needs_to_be_told_which(prova, recipe, few, tmp_path):
     clip = Dataset.load(few / "dev").clips[0].path
     assert "xho, zul; choose one of them with --language" in prova.refuses(
@@ -76,6 +78,7 @@ def test_each_language_gets_its_own_winner(prova, exp, recipe, demo, tiny, tmp_p
     assert "none of the models is for 'zul'" in prova.refuses("select", exp / "seed", tmp_path / "x", "--dev", zul)
 
 
+@pytest.mark.slow
 def test_the_cross_corpus_table_has_each_language_its_family_and_the_zero_shot_rows(recipe, tiny):
     rows = json.loads((recipe / "exp" / "cross" / "table.json").read_text())["rows"]
     assert list(dict.fromkeys(row["model"] for row in rows)) == [

@@ -72,6 +72,7 @@ def test_a_section_is_renewed_in_its_place_and_the_rest_is_kept(tmp_path):
     assert page.read_text() == "# Results\n\n## A\n\nnew\n\n## B\n\nkept\n\n## C\n\nlast\n"
 
 
+@pytest.mark.slow
 def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     assert run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT).returncode == 0
     (wheel,) = tmp_path.glob("*.whl")

@@ -155,7 +155,9 @@ def test_a_tone_model_learns_from_pitch_and_is_saved_whole(tiny, few, tmp_path, 
     loop.train_network(
         network, gold_examples(data), [], TrainSettings(steps=3, speeds=(1.0,), weight_decay=0), tmp_path / "c"
     )
-    changed = {name for name, value in network.weights().items() if not torch.equal(value, before[name])}
+    changed = {
+        name for name, value in network.weights().items() if name in before and not torch.equal(value, before[name])
+    }
     assert {"tone_adapters.gate.0.weight", "contour_adapter.read.weight"} <= changed
     Model.of(network, data.profile, frozenset()).save(tmp_path)
     ours, opened = (one.run(data.clips[:1])[0].top for one in (network, Model.open(tmp_path).network()))

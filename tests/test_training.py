@@ -245,6 +245,7 @@ numpy.save({str(tmp_path / "logits")!r}, Model.open({str(tmp_path)!r}).recognise
     assert np.array_equal(loaded, network.merged().run(clips)[0].ctc[0].cpu())
 
 
+@pytest.mark.slow
 def test_whisper_learns_as_an_encoder_decoder_with_a_joint_ctc_loss(prova, few, tmp_path):
     config = write(
         tmp_path / "c.yaml",

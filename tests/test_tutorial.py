@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import openpyxl
+import pytest
 import yaml
 from support import ROOT, WHISPER, write, write_audio
 
@@ -41,6 +42,7 @@ def correct_the_first_row(file, text):
     book.save(file)
 
 
+@pytest.mark.slow
 def test_the_tutorial_leads_from_recordings_to_subtitles(demo, tmp_path):
     page = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
     install, new, train, export, train_again, transcribe = re.findall(r"(?ms)^```bash\n(.*?)^```", page)
