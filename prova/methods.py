@@ -5,14 +5,14 @@ Order matters: it is that of random draws, and of the parts of a model's fingerp
 
 PLUGINS = {
     # Fields that are added to the core's records of these names.
-    "ModelSettings": ["prova.tone.fields:ModelFields", "prova.latents.fields:ModelFields"],
-    "TrainSettings": ["prova.tone.fields:TrainFields"],
-    "LossSettings": ["prova.codeswitch.fields:LossFields"],
-    "Example": ["prova.codeswitch.fields:ExampleFields", "prova.latents.fields:ExampleFields"],
+    "ModelSettings": ["prova.tone.settings:ModelFields", "prova.latents.fields:ModelFields"],
+    "TrainSettings": ["prova.tone.settings:TrainFields"],
+    "LossSettings": ["prova.codeswitch.settings:LossFields"],
+    "Example": ["prova.codeswitch.settings:ExampleFields", "prova.latents.fields:ExampleFields"],
     "ModelConfig": [
         "prova.tone.prosody:SavedFields",
         "prova.latents.varieties:SavedFields",
-        "prova.second_model.fields:SavedFields",
+        "prova.second_model.settings:SavedFields",
     ],
     # Subclasses of prova.models.conditioning.Conditioner.
     "conditioners": ["prova.tone.conditioning:ToneConditioner", "prova.latents.conditioning:LatentConditioner"],

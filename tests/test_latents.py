@@ -16,8 +16,8 @@ from support import ROOT, WHISPER, nbest, write
 from prova.corpus.audio import Clip
 from prova.corpus.data import Dataset, read_json_lines, write_data
 from prova.io.files import read_table
-from prova.latents.fields import LatentLabels
 from prova.latents.mean_field import Joint, Posterior
+from prova.latents.settings import LatentLabels
 from prova.latents.varieties import Varieties
 from prova.lm.fusion import Fusion, Weights
 from prova.lm.query import LanguageModel
@@ -28,8 +28,8 @@ from prova.recognition.model import Model
 from prova.recognition.recognisers import FirstPass, WhisperRecogniser
 from prova.search.hypotheses import Hypothesis, NBest, SearchSettings, Word
 from prova.search.lattices import Lattices
-from prova.second_model.fields import RescoringWeights
 from prova.second_model.rescoring import SecondModelRescorer, root_substitutions
+from prova.second_model.settings import RescoringWeights
 from prova.selftrain.constraints import Plausibility
 from prova.text.profile import load_profile, sounds_of
 from prova.text.tags import Kind

@@ -12,7 +12,20 @@ from prova.methods import PLUGINS
 from prova.plugins import plugins
 
 CORE = [
-    *("errors", "libraries", "plugins", "io", "jobs", "settings", "text", "corpus", "prep", "scoring", "lm"),
+    *(
+        "errors",
+        "grouping",
+        "libraries",
+        "plugins",
+        "io",
+        "jobs",
+        "settings",
+        "text",
+        "corpus",
+        "prep",
+        "scoring",
+        "lm",
+    ),
     *("models", "search", "confidence", "recognition", "training"),
 ]
 METHODS = ["prior", "latents", "second_model", "tone", "codeswitch", "selftrain"]

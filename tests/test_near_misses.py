@@ -15,12 +15,11 @@ from support import DEMO, WHISPER, write
 
 from prova.codeswitch.candidates import Candidate, Reference, from_nbest
 from prova.codeswitch.confusions import Generator
-from prova.codeswitch.fields import NearMiss
 from prova.codeswitch.gates import Gates
 from prova.codeswitch.losses import Contrast, Mwer, expected_errors, info_nce, varied, weighted_mean
 from prova.codeswitch.phones import Reader
 from prova.codeswitch.prompts import suggestions
-from prova.codeswitch.settings import NearMissSettings
+from prova.codeswitch.settings import NearMiss, NearMissSettings
 from prova.corpus.data import Dataset
 from prova.io.files import read_table
 from prova.lm.identifier import Identifier

@@ -12,7 +12,7 @@ import torch
 import transformers
 from support import DEMO, WHISPER, write
 
-from prova.codeswitch.fields import NearMiss
+from prova.codeswitch.settings import NearMiss
 from prova.corpus.data import Dataset
 from prova.errors import InputError
 from prova.io.progress import say_once

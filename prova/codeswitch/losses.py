@@ -1,7 +1,6 @@
 """The losses for code-switching: a weight at points of interest, InfoNCE against near-misses, and MWER."""
 
 import random
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import zip_longest
@@ -10,8 +9,9 @@ from typing import Any, cast
 from rapidfuzz.distance import Levenshtein
 from torch import Tensor
 
-from prova.codeswitch.fields import ExampleFields, LossFields, NearMiss
+from prova.codeswitch.settings import ExampleFields, LossFields, NearMiss
 from prova.errors import InputError
+from prova.grouping import grouped
 from prova.text.tags import mixed_tokens, points_of_interest, tokens_of
 from prova.training.examples import Sample
 from prova.training.hooks import Scores, Source, TrainingHooks
@@ -101,10 +101,8 @@ def _mined(source: Source, loss: str, key: str) -> list[Any]:
 
 def varied(near_misses: Sequence[NearMiss], most: int, draw: random.Random) -> tuple[str, ...]:
     """Draw negatives, one of each kind in turn."""
-    kinds = defaultdict(list)
-    for one in draw.sample(near_misses, len(near_misses)):
-        kinds[one.kind].append(one.text)
-    return tuple(text for turn in zip_longest(*kinds.values()) for text in turn if text is not None)[:most]
+    kinds = grouped(draw.sample(near_misses, len(near_misses)), lambda one: one.kind)
+    return tuple(one.text for turn in zip_longest(*kinds.values()) for one in turn if one)[:most]
 
 
 def weighted_mean(losses: Tensor, at_interest: Sequence[bool], weight: float) -> Tensor:

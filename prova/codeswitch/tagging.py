@@ -1,12 +1,12 @@
 """`prova tag`: finding the embedded words of transcripts that have no tags."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from prova.corpus.data import Dataset, write_data
 from prova.errors import InputError
+from prova.grouping import grouped
 from prova.io.atomic import write_json
 from prova.io.steps import Step
 from prova.lm.identifier import Identifier
@@ -32,9 +32,7 @@ def _tagger(clues: TagSources, data: Dataset) -> Callable[[str], Marked]:
     if clues.script:
         return lambda text: untagged(tag_script(text, str(clues.script)), str(data.path), str)
     if clues.terms:
-        by_start = defaultdict(list)
-        for term in read_sentences(clues.terms, data.profile):
-            by_start[mixed_tokens([term])[0]].append(term)
+        by_start = grouped(read_sentences(clues.terms, data.profile), lambda term: mixed_tokens([term])[0])
         return lambda text: untagged(
             tag_terms(text, [term for token in mixed_tokens([text]) for term in by_start[token]]), str(data.path), str
         )

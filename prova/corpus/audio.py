@@ -1,6 +1,5 @@
 """Reading the sound of audio and video files of any usual format as 16 kHz mono, through FFmpeg's decoders."""
 
-import hashlib
 import math
 import wave
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,6 +14,8 @@ import numpy as np
 
 from prova.corpus.timeline import Placed, Timeline
 from prova.errors import InputError
+from prova.io.stamps import file_digest
+from prova.io.steps import modified
 
 SAMPLE_RATE = 16_000
 AUDIO_SUFFIXES = {
@@ -97,8 +98,12 @@ class Clip:
         """The seconds that both cover; negative if there is a gap between them."""
         return min(self.end, other.end) - max(self.start, other.start)
 
+    def shares_audio(self, other: "Clip") -> bool:
+        """Whether two clips of one recording overlap by more than an instant, in a channel that both have."""
+        return self.overlap(other) > 0.05 and not {*self.channels}.isdisjoint(other.channels)
+
     def file_digest(self) -> str:
-        return _digest(self.path)
+        return audio_digest(self.path)
 
     def fingerprint_if_there(self) -> str | None:
         return self.fingerprint() if self.path.is_file() else None
@@ -106,7 +111,7 @@ class Clip:
     def fingerprint(self) -> str:
         """Identifies the samples, wherever the file is moved."""
         first, count = round(self.start * SAMPLE_RATE), round(self.duration * SAMPLE_RATE)
-        return f"{_digest(self.path)}-{first}-{count}-{'+'.join(map(str, self.channels))}"
+        return f"{audio_digest(self.path)}-{first}-{count}-{'+'.join(map(str, self.channels))}"
 
 
 def _resampled(frames: Iterable[Placed]) -> Iterator[Placed]:
@@ -133,8 +138,7 @@ def _mixed(samples: np.ndarray) -> np.ndarray:
         spread = np.sqrt(covariance.diagonal())
         opposed = covariance[spread.argmax()] < OPPOSITE_PHASE * spread * spread.max()
         samples[:, opposed != opposed[0]] *= -1
-    mean: np.ndarray = np.asfortranarray(samples).mean(axis=1)
-    return mean
+    return np.asfortranarray(samples).mean(axis=1)
 
 
 def probe(path: Path) -> AudioInfo:
@@ -189,8 +193,7 @@ def is_silent(samples: np.ndarray) -> bool:
 
 
 def _frame_power(samples: np.ndarray) -> np.ndarray:
-    power: np.ndarray = samples[: len(samples) // HOP * HOP].reshape(-1, HOP).var(axis=1)
-    return power
+    return samples[: len(samples) // HOP * HOP].reshape(-1, HOP).var(axis=1)
 
 
 @lru_cache(maxsize=10_000)
@@ -227,13 +230,12 @@ def _require_file(path: Path) -> None:
         )
 
 
-def _digest(path: Path) -> str:
+def audio_digest(path: Path) -> str:
+    """Identify a recording by its contents, which are read again only if the file has changed."""
     _require_file(path)
-    status = path.stat()
-    return _content_digest(path, status.st_size, status.st_mtime_ns)
+    return _content_digest(path, modified(path))
 
 
 @lru_cache(maxsize=100_000)
-def _content_digest(path: Path, size: int, modified: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+def _content_digest(path: Path, version: object) -> str:
+    return file_digest(path)

@@ -3,15 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from prova.corpus.audio import Clip
+from prova.corpus.audio import audio_digest
 from prova.io.moves import candidates
 
 Cut = dict[str, Any]
 DIGEST = "audio_digest"
-
-
-def audio_digest(file: Path) -> str:
-    return Clip(file, 0, 0, ()).file_digest()
 
 
 def audio_path(cut: Cut) -> Path:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
-from prova.corpus.audio import Clip
+from prova.corpus.audio import Clip, audio_digest
 from prova.corpus.data import Dataset, Speech, Utterance
 from prova.corpus.speakers import speaker_key
 from prova.io.progress import say
@@ -65,9 +65,9 @@ def audio_test(others: Iterable[Utterance]) -> Callable[[Utterance], bool]:
     @lru_cache(maxsize=1024)
     def within(path: Path) -> list[Clip]:
         alike = path.is_file() and path.stat().st_size in sizes
-        return spans.get(Clip(path, 0, 0, ()).file_digest(), []) if alike else []
+        return spans.get(audio_digest(path), []) if alike else []
 
-    return lambda u: any(u.clip.overlap(c) > 0.05 and {*u.clip.channels} & {*c.channels} for c in within(u.clip.path))
+    return lambda u: any(map(u.clip.shares_audio, within(u.clip.path)))
 
 
 def report_overlap(seen: Speech, held_out: Dataset) -> None:

@@ -127,7 +127,7 @@ class Speech(ABC):
 
     @property
     def hours(self) -> float:
-        return sum(utterance.clip.duration for utterance in self) / 3600
+        return seconds_of(self) / 3600
 
     def require_apart(self, out: Path) -> None:
         if out.resolve() == self.path.resolve():
@@ -238,6 +238,10 @@ def by_language(sets: Sequence[Dataset]) -> list[Dataset]:
         kept = [utterance for utterance in first.utterances if utterance.clip.fingerprint() not in again]
         merged[place] = replace(first, utterances=[*kept, *data.utterances])
     return merged
+
+
+def seconds_of(utterances: Iterable[Utterance]) -> float:
+    return sum(utterance.clip.duration for utterance in utterances)
 
 
 def audio_fingerprint(utterances: Iterable[Utterance]) -> str:

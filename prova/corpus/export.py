@@ -1,12 +1,12 @@
 """`prova export`: a data directory as Kaldi and ESPnet take it."""
 
-from collections import defaultdict
 from pathlib import Path
 
 from prova.corpus.audio import write_wav
 from prova.corpus.data import Dataset
+from prova.grouping import grouped
 from prova.io.files import write_table
-from prova.io.progress import say, track
+from prova.io.progress import track
 from prova.io.steps import Step
 
 GAP = 0.5  # seconds of silence between the utterances of a recording
@@ -16,12 +16,9 @@ TABLES = ("wav.scp", "segments", "text", "utt2spk", "spk2utt", "reco2dur")
 def export_kaldi(data: Dataset, out: Path) -> None:
     """Only the utterances' own audio is written, as 16 kHz WAV files, so that `wav.scp` needs no commands."""
     step = Step(out, "export", data.fingerprint, [u.recording for u in data.utterances], str(out.absolute()))
-    if step.up_to_date():
-        say(f"{out} is up to date")
+    if step.skipped():
         return
-    recordings = defaultdict(list)
-    for utterance in data.utterances:
-        recordings[utterance.recording, utterance.clip.path, utterance.clip.channels].append(utterance)
+    recordings = grouped(data, lambda u: (u.recording, u.clip.path, u.clip.channels))
     tables: dict[str, dict[str, str]] = {name: {} for name in TABLES}
     with step.outputs() as stage:
         for number, utterances in track(enumerate(recordings.values(), 1), len(recordings), "writing audio"):
@@ -33,9 +30,7 @@ def export_kaldi(data: Dataset, out: Path) -> None:
                 key = u.id if u.speaker == u.id else f"{u.speaker}!{u.id}"
                 tables["segments"][key], tables["utt2spk"][key] = f"{name} {start:.3f} {end:.3f}", u.speaker
                 tables["text"] |= {} if u.text is None else {key: u.text}
-        speakers = defaultdict(list)
-        for key, speaker in sorted(tables["utt2spk"].items()):
-            speakers[speaker].append(key)
+        speakers = grouped(sorted(tables["utt2spk"]), tables["utt2spk"].__getitem__)
         tables["spk2utt"] = {speaker: " ".join(keys) for speaker, keys in speakers.items()}
         tables["text"] = tables["text"] and dict.fromkeys(tables["utt2spk"], "") | tables["text"]
         for name, table in tables.items():

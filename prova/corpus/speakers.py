@@ -1,11 +1,13 @@
 """Telling that two names are one speaker's."""
 
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 
 import regex
+
+from prova.grouping import grouped
 
 
 @lru_cache(maxsize=10_000)
@@ -22,7 +24,6 @@ def speaker_key(name: str) -> str:
 
 def spellings(names: Iterable[str]) -> list[list[str]]:
     """For each speaker, the ways that the name is written, the most frequent first."""
-    counts, found = Counter(names), defaultdict(list)
-    for name in sorted(counts, key=lambda name: (-counts[name], name)):
-        found[speaker_key(name)].append(name)
+    counts = Counter(names)
+    found = grouped(sorted(counts, key=lambda name: (-counts[name], name)), speaker_key)
     return [ways for key, ways in found.items() if key]

@@ -9,6 +9,8 @@ from pathlib import Path
 import av
 from av.stream import Disposition
 
+from prova.io.steps import modified
+
 JITTER = 0.1  # seconds by which a timestamp may differ from the count of samples before it is believed
 LONGEST_JITTER = 0.25  # the same for long frames, whose timestamps are rougher
 RESTART, LONGEST_GAP = 1.0, 3600.0  # a clock that goes back or forward by more has started again, as in joined files
@@ -83,12 +85,11 @@ class Timeline:
         kind = self.container.format.name
         if kind not in ("ogg", "mpegts", "mpeg"):
             return True
-        status = path.stat()
-        return not _is_joined(path, kind, status.st_size, status.st_mtime_ns)
+        return not _is_joined(path, kind, modified(path))
 
 
 @lru_cache(maxsize=10_000)
-def _is_joined(path: Path, kind: str, size: int, modified: int) -> bool:
+def _is_joined(path: Path, kind: str, version: object) -> bool:
     if kind == "ogg":  # the first pages of all its streams come before any other page, unless it is a chain
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
             return contents.find(OGG_FIRST_PAGE, max(0, contents.find(b"OggS\x00\x00"))) >= 0

@@ -15,6 +15,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from prova.io.outputs import Output
+from prova.io.progress import say
 from prova.io.staging import new_stage
 from prova.io.stamps import file_digest as file_digest
 
@@ -77,6 +78,12 @@ class Step(Output):
             return True
         self.check(CHECKED_EARLY.get(self.step, ()))
         return False
+
+    def skipped(self) -> bool:
+        """As `up_to_date`, with a notice if it is."""
+        if done := self.up_to_date():
+            say(f"{self.out} is up to date")
+        return done
 
     @contextmanager
     def outputs(self, sparing: str = "", keep: str = "") -> Iterator[Path]:

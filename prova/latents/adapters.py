@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from prova.latents.fields import LatentLabels, LatentSettings
+from prova.latents.settings import LatentLabels, LatentSettings
 from prova.text.tags import Kind
 
 HIDDEN, BOTTLENECK = 64, 16
@@ -32,8 +32,7 @@ class _Latent(nn.Module):
     def forward(self, features: Tensor, shares: Tensor) -> Tensor:
         """The mean of the adapters' outputs under [batch, values] `shares`."""
         hidden = F.gelu(self.down(features))
-        change: Tensor = self.up(hidden * shares.to(hidden.dtype).repeat_interleave(BOTTLENECK, dim=1)[:, None])
-        return change
+        return self.up(hidden * shares.to(hidden.dtype).repeat_interleave(BOTTLENECK, dim=1)[:, None])
 
 
 class Latents(nn.Module):

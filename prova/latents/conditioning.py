@@ -9,7 +9,7 @@ from torch import Tensor
 
 from prova.corpus.data import Dataset
 from prova.latents.adapters import Latents, shares_of, word_logits
-from prova.latents.fields import latents_of
+from prova.latents.settings import latents_of
 from prova.latents.varieties import Varieties
 from prova.models.conditioning import Conditioner, Encoded
 from prova.models.settings import ModelSettings

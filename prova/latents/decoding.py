@@ -12,8 +12,8 @@ from scipy.special import entr
 from prova.latents import posteriors
 from prova.latents.adapters import word_logits
 from prova.latents.conditioning import LatentConditioner
-from prova.latents.fields import LatentSettings, latents_of
 from prova.latents.mean_field import Joint, Posterior
+from prova.latents.settings import LatentSettings, latents_of
 from prova.models import hardware
 from prova.models.acoustic import Frames
 from prova.models.conditioning import Encoded

@@ -6,7 +6,7 @@ from typing import Any
 
 from prova.corpus.data import Dataset, Utterance
 from prova.errors import InputError
-from prova.latents.fields import LatentLabels, LatentSettings, latents_of
+from prova.latents.settings import LatentLabels, LatentSettings, latents_of
 from prova.models.settings import ModelSettings
 from prova.scoring.strata import value_of
 from prova.training.hooks import Source, TrainingHooks

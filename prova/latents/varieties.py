@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from prova.latents.fields import LatentLabels
+from prova.latents.settings import LatentLabels
 from prova.lm.identifier import Identifier
 from prova.lm.vocabulary import Spelling, word_scores
 from prova.settings import Settings, optional

@@ -72,8 +72,7 @@ def build_lm(sources: Sequence[Path], out: Path, profile: Profile | None, option
     tiers = [options.restricted, *(data / CUTS for path in used if (data := data_directory(path)))]
     mapping = [list(named), extra.identity()] if extra else []
     step = Step(out, "lm", inputs, tiers, profile, options.unit, order, subwords, given, *mapping)
-    if step.up_to_date():
-        say(f"{out} is up to date")
+    if step.skipped():
         return
     texts = _read_texts(sources, named, profile, options)
     pieces = None

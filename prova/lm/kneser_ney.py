@@ -109,8 +109,7 @@ class NgramCounts:
     def token_probabilities(self, model: Estimate, sentences: Sentences) -> np.ndarray:
         """The probability of each known token of held-out sentences."""
         tokens, found = self.probabilities(model, sentences)
-        known: np.ndarray = found[tokens > BOS]
-        return known
+        return found[tokens > BOS]
 
     def probabilities(self, model: Estimate, sentences: Sentences) -> tuple[np.ndarray, np.ndarray]:
         """The sentences' tokens, end to end with their markers, and the probability of each."""

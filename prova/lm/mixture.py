@@ -53,8 +53,7 @@ class Mixture:
         held_out = np.concatenate(folds, axis=1)
         held_out = held_out[:, :: 1 + held_out.shape[1] // MOST_HELD_OUT]
         tokens = fit_mixture(held_out) * held_out.shape[1] + 1  # one more each, so that no text drops out
-        weights: np.ndarray = tokens / tokens.sum()
-        return weights
+        return tokens / tokens.sum()
 
     def _fold(self, own: Sequence[int], fold: int) -> np.ndarray | None:
         """As `probabilities`, for one fold of the transcripts. Only the transcripts' models are estimated again."""

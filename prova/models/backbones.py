@@ -47,8 +47,7 @@ class Backbone:
     @staticmethod
     def apply(layer: nn.Module, hidden: Tensor, valid: Tensor | None) -> Tensor:
         """One layer on [batch, frames, width]; `valid` [batch, frames] is false on padding."""
-        output: Tensor = layer(hidden, attention_mask=_additive_mask(valid, hidden))
-        return output
+        return layer(hidden, attention_mask=_additive_mask(valid, hidden))
 
     def run(self, clips: Sequence[np.ndarray], taps: Sequence[int], padded: bool) -> list[dict[int, Tensor]]:
         """Each clip's output after each of the layer counts in `taps`."""
@@ -79,13 +78,11 @@ class W2vBert(Backbone):
         super().__init__(checkpoint, depth, dtype, adapter)
 
     def front(self, samples: np.ndarray, padded: bool) -> Tensor:
-        hidden: Tensor = self.model.feature_projection(self._extract(samples))[0][0]
-        return hidden
+        return self.model.feature_projection(self._extract(samples))[0][0]
 
     @staticmethod
     def apply(layer: nn.Module, hidden: Tensor, valid: Tensor | None) -> Tensor:
-        output: Tensor = layer(hidden, attention_mask=_additive_mask(valid, hidden), conv_attention_mask=valid)
-        return output
+        return layer(hidden, attention_mask=_additive_mask(valid, hidden), conv_attention_mask=valid)
 
 
 class Wav2Vec2(Backbone):

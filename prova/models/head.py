@@ -22,10 +22,8 @@ class _Block(nn.Module):
 
     def forward(self, hidden: Tensor, valid: Tensor) -> Tensor:
         # The convolution is a sum of shifted copies, which on a CPU trains twice as fast as conv1d.
-        taps, mixed = (
-            self.mix.weight[:, 0].T.to(hidden.dtype).contiguous(),
-            cast(Tensor, self.mix.bias).to(hidden.dtype),
-        )
+        taps = self.mix.weight[:, 0].T.to(hidden.dtype).contiguous()
+        mixed = cast(Tensor, self.mix.bias).to(hidden.dtype)
         padded = F.pad(hidden * valid, (0, 0, len(taps) // 2, len(taps) // 2))
         for start, tap in enumerate(taps):
             mixed = torch.addcmul(mixed, padded[:, start : start + hidden.shape[1]], tap)
@@ -33,8 +31,7 @@ class _Block(nn.Module):
         if self.training:
             # Whole channels are dropped: drawing a number for every frame would cost as much as the block.
             change = change * F.dropout(torch.ones_like(change[:, :1]), self.dropout)
-        output: Tensor = hidden + change
-        return output
+        return hidden + change
 
 
 class CtcHead(nn.Module):

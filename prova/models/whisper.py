@@ -154,8 +154,7 @@ class WhisperDecoder(nn.Module):
             hidden = hidden + layer.encoder_attn.out_proj(attended.transpose(1, 2).reshape(hidden.shape))
 
             hidden = hidden + layer.fc2(layer.activation_fn(layer.fc1(layer.final_layer_norm(hidden))))
-        output: Tensor = self.norm(hidden)
-        return output
+        return self.norm(hidden)
 
     def log_probabilities(self, hidden: Tensor) -> Tensor:
         return F.log_softmax(self.output(hidden), dim=-1, dtype=torch.float32)

@@ -1,6 +1,5 @@
 """The record of where `prova split` has put each stretch of speech, which keeps splits stable as data is added."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from prova.corpus.audio_links import recorded_digest
 from prova.corpus.data import CUTS, Dataset, Utterance, read_json_lines, write_json_lines
 from prova.errors import InputError
+from prova.grouping import grouped
 from prova.prep.split_lists import POOL
 from prova.settings import read_record
 
@@ -43,11 +43,8 @@ class SplitHistory:
 
     def __init__(self, assignments: Iterable[Assignment] = (), shares: Mapping[str, float] | None = None):
         self.assignments, self.shares = list(assignments), shares
-        self._by_audio: dict[str, list[Assignment]] = defaultdict(list)
-        self._by_name: dict[str, list[Assignment]] = defaultdict(list)
-        for one in self.assignments:
-            self._by_audio[one.audio].append(one)
-            self._by_name[one.recording].append(one)
+        self._by_audio = grouped(self.assignments, lambda one: one.audio)
+        self._by_name = grouped(self.assignments, lambda one: one.recording)
 
     @classmethod
     def load(cls, out: Path) -> "SplitHistory":

@@ -81,8 +81,7 @@ def prepare(
         if step.command:
             sources = dict.fromkeys([*step.command.sources, *(one.source for one in others)])
             step.command = replace(step.command, sources=list(sources))
-        if step.up_to_date():
-            say(f"{out} is up to date")
+        if step.skipped():
             return
         damaged: dict[Audio, str] = {}
         with step.outputs(keep=UNPACKED if others else "") as stage:

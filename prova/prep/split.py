@@ -2,18 +2,18 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 
 from prova.corpus.checks import report_overlap, sharing_audio
-from prova.corpus.data import Dataset, Utterance, write_data
+from prova.corpus.data import Dataset, Utterance, seconds_of, write_data
 from prova.corpus.speakers import speaker_key
 from prova.errors import InputError
+from prova.grouping import grouped, linked_groups
 from prova.io.progress import say
 from prova.io.skipped import report_skipped
 from prova.io.steps import Step
 from prova.prep.assignments import TRAIN, Assignment, SplitHistory, write_assignments
-from prova.prep.groups import linked_groups
 from prova.prep.sentences import repeating_sentences
 from prova.prep.split_lists import POOL
 
@@ -33,10 +33,8 @@ def split_by_speaker(
         raise InputError(f"{data.path} has {len(transcribed)} transcribed utterances; transcribe more before splitting")
     if data.path.resolve() in [(out / name).resolve() for name in (TRAIN, POOL, "dev", "test")]:
         raise InputError(f"writing {data.path} would overwrite the source; choose another output directory")
-    history, voices = (
-        (SplitHistory() if redraw else SplitHistory.load(out)).with_sets(shares, out),
-        _voices(data.utterances),
-    )
+    history = (SplitHistory() if redraw else SplitHistory.load(out)).with_sets(shares, out)
+    voices = _voices(data.utterances)
     spans = {u.id: Assignment.of(u, "") for u in data}
     earlier = {u.id: one for u in transcribed if (one := history.earlier(spans[u.id], spans))}
     if earlier:
@@ -94,12 +92,9 @@ def _voices(utterances: Sequence[Utterance]) -> Voices:
 
 def _grouped(utterances: Sequence[Utterance], *keys: Callable[[Utterance], Hashable]) -> list[list[Utterance]]:
     """Groups of which no two have the same value for any of the keys."""
-    links = [[(number, key(u)) for number, key in enumerate(keys)] for u in utterances]
+    links = ([(number, key(u)) for number, key in enumerate(keys)] for u in utterances)
     places = {value: place for place, group in enumerate(linked_groups(links)) for value in group}
-    groups = defaultdict(list)
-    for utterance, link in zip(utterances, links, strict=True):
-        groups[places[link[0]]].append(utterance)
-    return list(groups.values())
+    return list(grouped(utterances, lambda u: places[0, keys[0](u)]).values())
 
 
 def _first_draw(
@@ -109,7 +104,7 @@ def _first_draw(
 
     Those that have a sentence in common go together, if there are enough even so.
     """
-    total, limit = _seconds(utterances), 2 * sum(shares.values()) + 0.2
+    total, limit = seconds_of(utterances), 2 * sum(shares.values()) + 0.2
     stretches = {u.id: 20 * place // len(utterances) for place, u in enumerate(utterances)}
     units: dict[str, Callable[[Utterance], Hashable]] = {
         "": lambda u: voices[u.id],
@@ -119,8 +114,8 @@ def _first_draw(
     for unit, by_sentence in ((unit, linked) for unit in units for linked in (not shared_sentences, False)):
         groups = _grouped(utterances, units[unit], *([lambda u: u.text] if by_sentence else []))
         sets = _dealt(groups, {name: share * total for name, share in shares.items()}, first=True)
-        enough = all(_seconds(sets[name]) >= share * total / 3 for name, share in shares.items())
-        if enough and _seconds(sets[TRAIN]) >= total * max(0.01, 1 - limit):
+        enough = all(seconds_of(sets[name]) >= share * total / 3 for name, share in shares.items())
+        if enough and seconds_of(sets[TRAIN]) >= total * max(0.01, 1 - limit):
             break
     if unit:
         say(f"too few speakers to hold some out, so the sets are different {unit}; their scores flatter new voices")
@@ -154,7 +149,7 @@ def _extended(
             sets[TRAIN].append(u)
         else:
             new[unit].append(u)
-    lacking = {name: share * _seconds(utterances) - _seconds(sets[name]) for name, share in shares.items()}
+    lacking = {name: share * seconds_of(utterances) - seconds_of(sets[name]) for name, share in shares.items()}
     dealt = _dealt(list(new.values()), lacking, first=False)
     return {name: sets[name] + dealt[name] for name in sets}
 
@@ -168,29 +163,25 @@ def _dealt(groups: Sequence[list[Utterance]], wanted: Mapping[str, float], first
     for name, seconds in wanted.items():
         sets[name], total, passed = [], 0.0, []
         for group in left:
-            if total < seconds and total + _seconds(group) <= 1.2 * seconds:
+            if total < seconds and total + seconds_of(group) <= 1.2 * seconds:
                 sets[name] += group
-                total += _seconds(group)
+                total += seconds_of(group)
             else:
                 passed.append(group)
         if first and total < seconds / 2 and len(passed) > 1:
-            sets[name] += passed.pop(min(range(len(passed)), key=lambda n: _seconds(passed[n])))
+            sets[name] += passed.pop(min(range(len(passed)), key=lambda n: seconds_of(passed[n])))
         left = passed
     return sets | {TRAIN: [utterance for group in left for utterance in group]}
 
 
 def _leaking(sets: Sets, held_out: Sequence[Utterance], scored: Sequence[Utterance], voices: Voices) -> set[str]:
     """The ids in train and the pool that share audio with `scored`, and in the pool a voice with `held_out`."""
-    unheard = {voices[u.id] for u in held_out} - {voices[u.id] for u in sets[TRAIN]}
-    theirs = {_recording(u) for u in held_out if voices[u.id] in unheard} - {_recording(u) for u in sets[TRAIN]}
-    spoken = {u.id for u in sets[POOL] if voices[u.id] in unheard or (u.speaker == u.id and _recording(u) in theirs)}
+    unseen = {voices[u.id] for u in held_out} - {voices[u.id] for u in sets[TRAIN]}
+    theirs = {_recording(u) for u in held_out if voices[u.id] in unseen} - {_recording(u) for u in sets[TRAIN]}
+    spoken = {u.id for u in sets[POOL] if voices[u.id] in unseen or (u.speaker == u.id and _recording(u) in theirs)}
     return spoken | {u.id for u in sharing_audio([*sets[POOL], *sets[TRAIN]], scored)}
 
 
 def _without(sets: Sets, ids: set[str], what: str, remedy: str) -> Sets:
     report_skipped(what, sorted(ids), remedy)
     return {name: sorted((u for u in some if u.id not in ids), key=lambda u: u.id) for name, some in sets.items()}
-
-
-def _seconds(utterances: Iterable[Utterance]) -> float:
-    return sum(utterance.clip.duration for utterance in utterances)

@@ -8,9 +8,9 @@ from prova.corpus.data import CUTS, Dataset, read_json_lines
 from prova.errors import InputError
 from prova.io.files import read_table
 from prova.io.markdown import table
-from prova.latents.fields import latents_of
 from prova.latents.labels import labels_of
 from prova.latents.posteriors import bound_line
+from prova.latents.settings import latents_of
 from prova.recipe.tables import error_table, heading
 from prova.recognition.model import Model
 from prova.scoring.detection import Detection, aligned_labels

@@ -10,6 +10,7 @@ from typing import Any
 
 from prova.corpus.audio import SAMPLE_RATE, Clip
 from prova.corpus.data import Dataset
+from prova.grouping import grouped
 from prova.io.atomic import write_json, write_lines
 from prova.io.files import write_table
 from prova.io.progress import say
@@ -57,12 +58,7 @@ def _trained_on(model: Model, data: Dataset) -> list[str]:
     for match in filter(None, map(FINGERPRINT.fullmatch, model.train_clips)):
         channels = tuple(map(int, match[4].split("+")))
         spans[match[1]].append(Clip(Path(), int(match[2]) / SAMPLE_RATE, int(match[3]) / SAMPLE_RATE, channels))
-
-    def overlaps(clip: Clip) -> bool:
-        others = spans.get(clip.file_digest(), ())
-        return any(clip.overlap(other) > 0.05 and {*clip.channels} & {*other.channels} for other in others)
-
-    return [utterance.id for utterance in data if spans and overlaps(utterance.clip)]
+    return [u.id for u in data if spans and any(map(u.clip.shares_audio, spans[u.clip.file_digest()]))]
 
 
 def _decode(
@@ -123,10 +119,7 @@ def _ctm(data: Dataset, phrases: Phrases) -> Iterator[str]:
 
 
 def _subtitles(data: Dataset, phrases: Phrases, stage: Path, out: Path) -> None:
-    recordings = defaultdict(list)
-    for utterance in data.utterances:
-        recordings[utterance.recording].append(utterance)
-    for recording, utterances in recordings.items():
+    for recording, utterances in grouped(data, lambda utterance: utterance.recording).items():
         speakers: Phrases = defaultdict(list)
         for utterance in utterances:
             speakers["" if utterance.speaker == utterance.id else utterance.speaker] += phrases[utterance.id]

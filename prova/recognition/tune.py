@@ -129,8 +129,7 @@ def tune(
     """`prova tune`: save the model in `out`, tuned. With no `lms` it keeps its own."""
     lms = lms or model.lms
     step = Step(out, "model", model.fingerprint, dev.fingerprint, [lm.file for lm in lms], search, calibration)
-    if step.up_to_date():
-        say(f"{out} is up to date")
+    if step.skipped():
         return
     with TemporaryDirectory() as scratch:
         result = tuned(model, dev, lms, search, calibration, scratch=Path(scratch))

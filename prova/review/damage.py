@@ -6,14 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from prova.io.files import encoding_of
+from prova.io.workbooks import WORKBOOK_SUFFIXES
 from prova.text.letters import without_marks
-
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
 def is_unicode(file: Path) -> bool:
     """Whether the file is known to be in an encoding that has every letter. Plain ASCII is not."""
-    return file.suffix.lower() in (".eaf", *WORKBOOKS) or encoding_of(file).startswith("UTF")
+    return file.suffix.lower() in (".eaf", *WORKBOOK_SUFFIXES) or encoding_of(file).startswith("UTF")
 
 
 def lost_letters(prefilled: str, typed: str, unicode: bool) -> bool:

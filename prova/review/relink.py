@@ -6,18 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from prova.corpus.audio import AudioError, probe
-from prova.corpus.audio_links import (
-    Cut,
-    audio_digest,
-    audio_path,
-    pointed_at,
-    recorded_digest,
-    was_replaced,
-    with_digest,
-)
+from prova.corpus.audio import AudioError, audio_digest, probe
+from prova.corpus.audio_links import Cut, audio_path, pointed_at, recorded_digest, was_replaced, with_digest
 from prova.corpus.data import CUTS, Manifest, read_json_lines, write_json_lines
 from prova.errors import InputError
+from prova.grouping import grouped
 from prova.io.files import files_under
 from prova.io.outputs import amending
 from prova.io.progress import say, track
@@ -68,9 +61,7 @@ def _cuts(record: Path) -> Iterator[Cut]:
 
 
 def _find(lost: Mapping[Link, Cut], files: Sequence[Path]) -> dict[Link, Path]:
-    by_name, digests = defaultdict(list), defaultdict[Path, set[str]](set)
-    for file in files:
-        by_name[file.name].append(file)
+    by_name, digests = grouped(files, lambda file: file.name), defaultdict[Path, set[str]](set)
     for path, digest in lost:
         digests[path] |= {digest} if digest else set()
     wanted, by_digest = set[str]().union(*digests.values()), dict[str, Path]()

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from prova.errors import InputError
+from prova.grouping import grouped
 from prova.io.files import read_table
 from prova.scoring.edits import ErrorCounts, Pair, align, count_edits, total_edits, word_errors
 from prova.scoring.interest import Interest, interest_errors
@@ -107,10 +107,8 @@ class Score:
 
     @property
     def by_speaker(self) -> dict[str, ErrorCounts]:
-        groups = defaultdict(list)
-        for key, counts in self.words.items() if self.speakers else ():
-            groups[self.speakers[key]].append(counts)
-        return {speaker: ErrorCounts.total(groups[speaker]) for speaker in sorted(groups)}
+        groups = grouped(self.words if self.speakers else (), self.speakers.__getitem__)
+        return {speaker: ErrorCounts.total(self.words[key] for key in groups[speaker]) for speaker in sorted(groups)}
 
     @property
     def wrong_sentences(self) -> int:

@@ -45,8 +45,7 @@ def _resampled_rates(counts: np.ndarray, seed: int = 0) -> np.ndarray:
         [random.multinomial(len(counts), times / len(counts), 1000) @ rows for _ in range(DRAWS // 1000)]
     )
     errors, words = sums[sums[:, 1] > 0].T
-    rates: np.ndarray = 100 * errors / words
-    return rates
+    return 100 * errors / words
 
 
 def central(rates: np.ndarray) -> tuple[float, float]:

@@ -1,11 +1,11 @@
 """A score divided by speaker, by length, by share of embedded words, or by a field of the manifest."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from prova.corpus.data import Dataset, Utterance
 from prova.errors import InputError
+from prova.grouping import grouped
 from prova.io.markdown import cell, ranged
 from prova.scoring.score import Score
 from prova.scoring.statistics import Resample, interval, pier_interval
@@ -43,13 +43,10 @@ def fields_of(data: Dataset, asked: Sequence[str] = ()) -> list[str]:
 
 
 def strata(score: Score, data: Dataset, field: str) -> dict[str, Score]:
-    groups = defaultdict(list)
-    for utterance in data.utterances:
-        if utterance.id in score.references:
-            groups[value_of(utterance, field) or UNSTATED].append(utterance.id)
+    groups = grouped((u for u in data if u.id in score.references), lambda u: value_of(u, field) or UNSTATED)
     order = [name for _, name in (*LENGTHS, *SHARES)]
     values = sorted(groups, key=lambda value: (order.index(value) if value in order else len(order), value))
-    return {value: score.of(groups[value]) for value in values}
+    return {value: score.of([u.id for u in groups[value]]) for value in values}
 
 
 def strata_records(score: Score, data: Dataset, fields: Sequence[str], by: Resample) -> list[dict[str, Any]]:

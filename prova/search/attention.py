@@ -59,8 +59,7 @@ class AttentionSearch:
         self._banned = torch.tensor(banned, dtype=torch.long, device=self.device)  # and all those after the end token
 
     def _forward(self, tokens: Sequence[Sequence[int]], memory: Memory, queries: list[Tensor] | None = None) -> Tensor:
-        hidden: Tensor = self.decoder(torch.tensor(tokens, device=self.device), memory, queries)
-        return hidden
+        return self.decoder(torch.tensor(tokens, device=self.device), memory, queries)
 
     def _begin(self, batch: Sequence[EncodedClip]) -> tuple[Memory, list[list[int]], list[float]]:
         """The audio's memory, and each utterance's prompt and probability of holding no speech."""

@@ -33,13 +33,8 @@ from prova.settings import FORMAT, Settings, read_record
 FINAL = -1
 NOTES = ".notes.gz"
 UNTIMED = Word(0.0, 0.0, 0.0)
-ATTRIBUTES = (
-    "lm_scores",
-    "start_times",
-    "end_times",
-    "word_scores",
-    "word_lm_scores",
-)  # all but the first: best path only
+# Of each arc. All but the first are set on the best path only.
+ATTRIBUTES = ("lm_scores", "start_times", "end_times", "word_scores", "word_lm_scores")
 
 Arc = tuple[Any, ...]  # source, destination, label, score, then ATTRIBUTES
 

@@ -10,7 +10,7 @@ from prova.corpus.licences import Credit, permitted
 from prova.errors import InputError
 from prova.io.progress import say
 from prova.io.steps import Step
-from prova.latents.fields import latents_of
+from prova.latents.settings import latents_of
 from prova.lm.identifier import Identifier
 from prova.models.backbones import WINDOW_SECONDS
 from prova.models.checkpoint import find_checkpoint, licence_of
@@ -18,8 +18,8 @@ from prova.models.settings import Pretrained
 from prova.recognition.model import Model
 from prova.recognition.recognisers import FirstPass
 from prova.recognition.tune import calibrated, require_held_out
-from prova.second_model.fields import SecondModel
 from prova.second_model.rescoring import second_model_rescorer, tune_rescoring
+from prova.second_model.settings import SecondModel
 from prova.text.profile import load_profile
 
 
@@ -37,8 +37,7 @@ def second_for(model: Model, name: str, language: str, tagged: Dataset | None) -
 def add_model(model: Model, second: SecondModel, dev: Dataset, out: Path, calibration: CalibrationSettings) -> None:
     require_held_out(model.overlap(dev.transcribed("tuning")), model.name, dev)
     step = Step(out, "model", model.fingerprint, dev.fingerprint, second, calibration)
-    if step.up_to_date():
-        say(f"{out} is up to date")
+    if step.skipped():
         return
     first, search = model.changed(second=None).recogniser, model.config.search
     rescorer = second_model_rescorer(model.changed(second=second).config, first)

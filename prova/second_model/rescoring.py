@@ -19,7 +19,7 @@ from prova.recognition.model_config import ModelConfig
 from prova.recognition.recognisers import FirstPass, Recogniser
 from prova.scoring.edits import word_errors
 from prova.search.hypotheses import IMPOSSIBLE, Hypothesis, NBest, SearchSettings
-from prova.second_model.fields import RescoringWeights, SavedFields
+from prova.second_model.settings import RescoringWeights, SavedFields
 from prova.text.tags import Kind
 
 SWITCHED = 0.3  # the posterior from which a word is worth a second opinion

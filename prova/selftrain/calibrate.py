@@ -14,7 +14,6 @@ from prova.corpus.data import Dataset
 from prova.errors import InputError
 from prova.io.atomic import write_json
 from prova.io.moves import located
-from prova.io.progress import say
 from prova.io.steps import Step
 from prova.prep.prepare import open_speech
 from prova.search.lattices import Lattices
@@ -57,30 +56,16 @@ def calibrate(
     if pool_lattices:
         pool = TeacherLattices(open_speech(Lattices(pool_lattices[0]).source("data")), pool_lattices, outputs.teachers)
     folders = _as_recorded(outputs.folders, out)
-    step = Step(
-        out,
-        "calibrate",
-        dev.fingerprint,
-        folders,
-        outputs.teachers,
-        outputs.files,
-        pool and pool.files,
-        settings,
-        routing,
-    )
-    if step.up_to_date():
-        say(f"{out} is up to date")
-    else:
+    inputs = dev.fingerprint, folders, outputs.teachers, outputs.files, pool and pool.files, settings, routing
+    if not (step := Step(out, "calibrate", *inputs)).skipped():
         fitted = fit_confidence_model(outputs, settings, routing)
         result = Calibration(
             data=str(dev.path.absolute()), lattices=folders, settings=settings, routing=routing, judge=fitted.estimator
         )
         with step.outputs() as stage:
             write_json(stage / "calibration.json", result.model_dump(mode="json"))
-            write_json(
-                stage / "report.json",
-                {"format": FORMAT, **fitted.report, "shift": pool and measure_shift(fitted, pool)},
-            )
+            shift = pool and measure_shift(fitted, pool)
+            write_json(stage / "report.json", {"format": FORMAT, **fitted.report, "shift": shift})
             fits = {"Words": fitted.words, "Utterances": fitted.utterances}
             curves = {
                 f"{name} ({len(fit.right)}, out of fold)": (fit.held_out, fit.right) for name, fit in fits.items()

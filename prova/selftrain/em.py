@@ -9,7 +9,7 @@ from typing import Any
 
 from prova.confidence.fitting import CalibrationSettings
 from prova.corpus.checks import audio_test, sharing_audio
-from prova.corpus.data import Dataset, Utterance, write_json_lines
+from prova.corpus.data import Dataset, Utterance, seconds_of, write_json_lines
 from prova.corpus.licences import Credit, data_credits, is_permitted, require_permitted
 from prova.errors import InputError
 from prova.io.atomic import write_json
@@ -76,15 +76,10 @@ class SelfTraining:
         )
         student = seed.crediting(self._credits(seed, labeller))
         whole = Step(out, "model", key := self._key(student, labeller), settings)
-        if whole.up_to_date():
-            say(f"{out} is up to date")
+        if whole.skipped():
             return
-        rows, folders, stopped, trained = (
-            [self._seed_row(seed, Step(out / "rounds" / "0", "round", key))],
-            list[Path](),
-            None,
-            False,
-        )
+        rows = [self._seed_row(seed, Step(out / "rounds" / "0", "round", key))]
+        folders, stopped, trained = list[Path](), None, False
         while not stopped:
             step = Step(out / "rounds" / str(len(rows)), "model", key, len(rows), student.fingerprint)
             if not step.up_to_date():
@@ -150,16 +145,10 @@ class SelfTraining:
         constant = self.settings.model_dump(exclude={"rounds", "min_rounds", "min_step"})
         data = [one and one.fingerprint for one in (self.gold, self.dev, self.truth)]
         examples = training_examples(self.gold, student.settings, self.train)
+        ranks = [example.rank for example in examples]
         # Reading a large pool's audio in every job would take longer than the jobs.
         files = (modified(path) for path, _ in groupby(utterance.clip.path for utterance in labeller.pool))
-        inputs = (
-            labeller.pool.listing,
-            files,
-            labeller.inputs,
-            self.exempt,
-            [e.rank for e in examples],
-            annotations(examples),
-        )
+        inputs = labeller.pool.listing, files, labeller.inputs, self.exempt, ranks, annotations(examples)
         return digest(student.fingerprint, student.credits, data, *inputs, constant, self.train, self.calibration)
 
     @cached_property
@@ -268,7 +257,7 @@ class SelfTraining:
 
 
 def _hours(labels: Sequence[PseudoLabel]) -> float:
-    return sum(label.utterance.clip.duration for label in labels) / 3600
+    return seconds_of(label.utterance for label in labels) / 3600
 
 
 def best_round(rows: Sequence[Row]) -> int:

@@ -27,7 +27,7 @@ from prova.scoring.edits import word_errors
 from prova.search.consensus import differences
 from prova.search.hypotheses import IMPOSSIBLE, Hypothesis, NBest, SearchSettings
 from prova.search.lattices import Lattices
-from prova.second_model.fields import SavedFields
+from prova.second_model.settings import SavedFields
 from prova.selftrain.teachers import TeacherNBests
 
 LONGEST = 2 * WINDOW_SECONDS  # the cost grows with the cube of the length, and longer clips are not trained on

@@ -10,7 +10,6 @@ from prova.corpus.licences import RESTRICTED, as_records
 from prova.corpus.parts import PARTS, Record, gathered, records_in_parts
 from prova.io.atomic import write_json
 from prova.io.files import table_writer
-from prova.io.progress import say
 from prova.io.steps import Step
 from prova.jobs.shards import Shard, clear_parts
 from prova.selftrain.calibrate import Calibration
@@ -33,8 +32,7 @@ def route(
     }
     audio = (str(utterance.clip.path) for utterance in pool)
     step = Step(out, "route", sources, estimator, pool.listing, audio, outputs.files)
-    if step.up_to_date():
-        say(f"{out} is up to date")
+    if step.skipped():
         return None if shard else read_record(out / "route.json", "prova route")
 
     def routed_records(number: int, part: Dataset) -> Iterator[Record]:

@@ -23,13 +23,9 @@ class RouteSettings(Settings):
     def target(self, consensus_wer: float, best_teacher_wer: float) -> Outcome:
         if consensus_wer <= self.train_wer:
             return TRAIN
-        return (
-            HUMAN
-            if best_teacher_wer <= self.human_wer
-            else RESERVE
-            if best_teacher_wer <= self.reserve_wer
-            else DISCARD
-        )
+        if best_teacher_wer <= self.human_wer:
+            return HUMAN
+        return RESERVE if best_teacher_wer <= self.reserve_wer else DISCARD
 
 
 class Router(Settings):

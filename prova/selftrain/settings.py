@@ -23,9 +23,7 @@ class EmSettings(Settings):
     epochs: int = Field(default=2, ge=1)  # a round
     gold_epochs: int = Field(default=4, ge=0)  # then these on the transcribed speech alone,
     gold_rate: float = Field(default=0.25, gt=0)  # at this share of the learning rates
-    masking: float = Field(
-        default=0.8, ge=0, le=1
-    )  # the student, with more speech, needs only this share of the seed's
+    masking: float = Field(default=0.8, ge=0, le=1)  # as a share of the seed's, since the student has more speech
     gold_share: float = Field(default=0.15, ge=0, le=0.9)  # transcribed speech is repeated up to this share of an epoch
     rescore: bool = True  # whether the teachers score the student's and each other's hypotheses
     hypotheses: int = Field(default=16, ge=1, le=1000)

@@ -13,8 +13,8 @@ from prova.models.conditioning import Conditioner
 from prova.models.frozen import PerturbedClip
 from prova.models.settings import ModelSettings
 from prova.tone.adapters import ContourAdapter, GatedAdapters
-from prova.tone.fields import ModelFields
 from prova.tone.prosody import FEATURES, ToneStatistics, contour, f0_of, tonal_features
+from prova.tone.settings import ModelFields
 
 
 class ToneConditioner(Conditioner):

@@ -9,8 +9,8 @@ import numpy as np
 from prova.confidence.calibrators import sigmoid
 from prova.corpus.data import Dataset
 from prova.errors import InputError
-from prova.tone.fields import TrainFields
 from prova.tone.prosody import ToneStatistics, f0_of, tonal_features
+from prova.tone.settings import TrainFields
 from prova.training.examples import Example
 from prova.training.hooks import Source, TrainingHooks
 

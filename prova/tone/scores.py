@@ -12,7 +12,6 @@ from prova.corpus.data import Dataset, Utterance, write_data
 from prova.corpus.parts import PARTS, Record, gathered, records_in_parts
 from prova.errors import InputError
 from prova.io.atomic import write_json
-from prova.io.progress import say
 from prova.io.sheets import write_sheet
 from prova.io.steps import Step, digest
 from prova.jobs.shards import Shard
@@ -22,9 +21,9 @@ from prova.scoring.edits import word_errors
 from prova.search.hypotheses import SearchSettings
 from prova.settings import FORMAT, read_record
 from prova.tone.curriculum import difficulties, ranks
-from prova.tone.fields import ToneSettings
 from prova.tone.plots import draw_scores
 from prova.tone.prosody import FEATURES, ToneStatistics, f0_of, tonal_features
+from prova.tone.settings import ToneSettings
 from prova.training.settings import TrainSettings
 from prova.training.train import train
 
@@ -57,12 +56,11 @@ def tone_score(data: Dataset, models: Sequence[Model], out: Path, shard: Shard |
     if not utterances:
         raise InputError(f"{data.path} holds no transcripts; a difficulty needs them, and prova em ranks a pool itself")
     step = Step(out, "tone", data.fingerprint, [u.cut for u in utterances], [model.fingerprint for model in models])
-    if step.up_to_date():
-        say(f"{out} is up to date")
+    if step.skipped():
         return None if shard else read_record(out / "tone.json", "prova tone-score")
 
     def measured(_: int, part: Dataset) -> Iterator[Record]:
-        for utterance, rate in zip(part, _unheard_rates(part.utterances, models), strict=True):
+        for utterance, rate in zip(part, _held_out_rates(part.utterances, models), strict=True):
             own = tonal_features(f0_of(utterance.clip))
             yield {"wer": rate, "features": None if own is None else own.tolist()}
 
@@ -107,7 +105,7 @@ def tone_score(data: Dataset, models: Sequence[Model], out: Path, shard: Shard |
     return record
 
 
-def _unheard_rates(utterances: Sequence[Utterance], models: Sequence[Model]) -> list[float]:
+def _held_out_rates(utterances: Sequence[Utterance], models: Sequence[Model]) -> list[float]:
     """Each utterance's WER under the first model that has not trained on it.
 
     The search is greedy, since an LM made for training has usually memorised these very sentences.
@@ -115,7 +113,7 @@ def _unheard_rates(utterances: Sequence[Utterance], models: Sequence[Model]) -> 
     scorers = [next((m for m in models if u.clip.fingerprint() not in m.train_clips), None) for u in utterances]
     rates = {}
     for model in models:
-        own = [u for u, judge in zip(utterances, scorers, strict=True) if judge is model]
+        own = [u for u, scorer in zip(utterances, scorers, strict=True) if scorer is model]
         lists = model.recogniser.transcribe([u.clip for u in own], model.config.search.changed(greedy=True))
         for utterance, nbest in zip(own, lists, strict=True):
             reference = model.config.language.normalise(utterance.text or "")

@@ -63,9 +63,8 @@ def batch_loss(
     for conditioner in network.conditioners if settings else ():
         total = total + conditioner.loss(encoded, samples, network.units)
     if network.decoder and (share := network.settings.ctc_weight):
-        total = (1 - share) * total - share * _ctc(
-            network, encoded, samples, [group[:1] for group in groups], settings
-        ).totals
+        joint = _ctc(network, encoded, samples, [group[:1] for group in groups], settings)
+        total = (1 - share) * total - share * joint.totals
     return BatchLoss(total, scored.tokens, scored.errors)
 
 
@@ -129,10 +128,8 @@ def _attention(
     network: Network, encoded: Encoded, groups: Sequence[Sequence[str]], settings: TrainSettings | None
 ) -> _Scored:
     assert network.decoder and network.tokens
-    prompt, memory = (
-        network.tokens.prompt(network.settings.language),
-        network.decoder.remember(encoded.top, encoded.valid),
-    )
+    prompt = network.tokens.prompt(network.settings.language)
+    memory = network.decoder.remember(encoded.top, encoded.valid)
     forced = network.decoder.force(memory, prompt, [list(map(network.tokens.encode, group)) for group in groups])
     rows, leaders = forced.rows(), _leaders(groups)
     smoothed = forced.rows(settings.label_smoothing) if settings and settings.label_smoothing else rows

@@ -1,10 +1,10 @@
 """The order in which the loop draws examples. It depends only on the seed and the epoch, so a run can resume."""
 
 import random
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from prova.grouping import grouped
 from prova.training.examples import Example, Sample
 from prova.training.hooks import hooks
 from prova.training.settings import TrainSettings
@@ -69,9 +69,7 @@ def shuffled_batches(examples: Sequence[Example], settings: TrainSettings, draw:
 
 def _balanced(examples: Sequence[Example], balance: float, draw: random.Random) -> list[Example]:
     """With the smaller languages repeated; at a `balance` of 1, until each lasts as long as the largest."""
-    languages = defaultdict(list)
-    for example in examples:
-        languages[example.language].append(example)
+    languages = grouped(examples, lambda example: example.language)
     seconds = {language: sum(e.clip.duration for e in own) for language, own in languages.items()}
     chosen = []
     for language, own in languages.items():

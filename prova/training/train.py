@@ -1,7 +1,7 @@
 """`prova train`: from transcribed speech, in one language or several, to a tuned model directory."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -100,21 +100,9 @@ def train(
     inputs = [(one.data.fingerprint, one.dev and one.dev.fingerprint, [lm.file for lm in one.lms]) for one in languages]
     credits += start.credits if start else []
     origin = start.fingerprint if start else find_checkpoint(model.backbone, model.revision).revision
-    step = Step(
-        out,
-        "model",
-        inputs,
-        [e.rank for e in examples],
-        credits,
-        origin,
-        model,
-        settings,
-        search,
-        calibration,
-        *annotations(examples),
-    )
-    if step.up_to_date():
-        say(f"{out} is up to date")
+    ranks, sections = [example.rank for example in examples], (model, settings, search, calibration)
+    step = Step(out, "model", inputs, ranks, credits, origin, *sections, *annotations(examples))
+    if step.skipped():
         return
     for language in languages:
         _check(language)
@@ -149,9 +137,7 @@ class _Run:
     settings: TrainSettings
     start: Model | None
     out: Path
-
-    def __post_init__(self) -> None:
-        self.temporary: list[Path] = []  # the checkpoints of all but the final training
+    temporary: list[Path] = field(default_factory=list)  # the checkpoints of all but the final training
 
     def folds(self, examples: Sequence[Example]) -> list[list[Model]]:
         """For each fold, the model of each language that was trained without it."""

@@ -80,21 +80,11 @@ def _shard(path: Path, root: Path) -> Iterator[Row]:
     for number, cells in enumerate(rows):
         cell = cells.pop(column, None)
         name = str((cell.get("path") if isinstance(cell, dict) else cell) or "")
-        audio = locate(name, path.parent, root)
-        if packed and not audio.is_file():
+        audio: Path | Packed = (place := locate(name, path.parent, root))
+        if packed and not place.is_file():
             suffix = Path(name).suffix if re.fullmatch(r"\.\w{1,5}", Path(name).suffix) else ".audio"
-            yield (
-                f"{path}, row {number}",
-                cells,
-                Packed(path.absolute(), str(number), suffix, column),
-                _name(path, root, number),
-            )
-        else:
-            yield f"{path}, row {number}", cells, audio, _name(path, root, number)
-
-
-def _name(shard: Path, root: Path, row: int) -> str:
-    return f"{path_id(shard.relative_to(root))}-{row:06d}"
+            audio = Packed(path.absolute(), str(number), suffix, column)
+        yield f"{path}, row {number}", cells, audio, f"{path_id(path.relative_to(root))}-{number:06d}"
 
 
 def _listing(path: Path, root: Path) -> Iterator[Row]:

@@ -8,6 +8,7 @@ from pathlib import Path, PurePath, PureWindowsPath
 
 from prova.corpus.audio import AUDIO_SUFFIXES, VIDEO_SUFFIXES
 from prova.errors import InputError
+from prova.grouping import grouped
 from prova.io.files import files_under
 
 MEDIA_SUFFIXES = AUDIO_SUFFIXES | VIDEO_SUFFIXES
@@ -53,11 +54,8 @@ class Finder:
 
     @cached_property
     def _by_stem(self) -> dict[str, list[Path]]:
-        found = defaultdict(list)
-        for file in files_under(self.root):
-            if file.suffix.lower() in MEDIA_SUFFIXES:
-                found[folded(file.stem)].append(file)
-        return found
+        media = (file for file in files_under(self.root) if file.suffix.lower() in MEDIA_SUFFIXES)
+        return grouped(media, lambda file: folded(file.stem))
 
     def find(self, links: Sequence[str], home: Path, anywhere: bool = False) -> Path | None:
         """The file with the name that a link in `home` ends in, in any letter case, or else in another format.

@@ -1,16 +1,15 @@
 """The files of a folder, and which of its media files hold the same recording."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from prova.corpus.audio import probe
 from prova.corpus.data import CUTS
 from prova.errors import InputError
+from prova.grouping import grouped, linked_groups
 from prova.io.files import files_under
 from prova.io.skipped import SKIPPED, report_skipped
 from prova.io.steps import file_digest
-from prova.prep.groups import linked_groups
 from prova.prep.importers.links import MEDIA_SUFFIXES, folded, is_video, preference, session_of
 from prova.prep.merge import IMPORTS
 from prova.text.tags import TAGGED
@@ -36,9 +35,7 @@ def with_suffix(files: Iterable[Path], suffixes: Collection[str]) -> list[Path]:
 
 def recordings_among(files: Iterable[Path], links: Iterable[Sequence[Path]] = ()) -> list[list[Path]]:
     """The media files of each recording, the best first: those that are linked, and those of one name and session."""
-    namesakes = defaultdict(list)
-    for file in with_suffix(files, MEDIA_SUFFIXES):
-        namesakes[session_of(file), folded(file.stem)].append(file)
+    namesakes = grouped(with_suffix(files, MEDIA_SUFFIXES), lambda file: (session_of(file), folded(file.stem)))
     # One format twice under one name is two recordings, in folders that only seem to sort by kind.
     alike = [
         group
@@ -50,11 +47,8 @@ def recordings_among(files: Iterable[Path], links: Iterable[Sequence[Path]] = ()
 
 def copies_among(files: Iterable[Path]) -> list[list[Path]]:
     """Groups of files with the same contents. Only files of equal size are read."""
-    sizes, contents = defaultdict(list), defaultdict(list)
-    for file in filter(Path.is_file, files):
-        sizes[file.stat().st_size].append(file)
-    for file in (file for some in sizes.values() if len(some) > 1 for file in some):
-        contents[file_digest(file)].append(file)
+    sizes = grouped(filter(Path.is_file, files), lambda file: file.stat().st_size)
+    contents = grouped((file for some in sizes.values() if len(some) > 1 for file in some), file_digest)
     return [some for some in contents.values() if len(some) > 1]
 
 

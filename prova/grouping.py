@@ -1,10 +1,19 @@
-"""Gathering things that are linked, directly or through others."""
+"""Grouping things by a key, or by their links."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
-T = TypeVar("T", bound=Hashable)
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> defaultdict[K, list[T]]:
+    """Group the items by key, keeping their order. A key that none has gives an empty list."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
 
 
 def linked_groups(links: Iterable[Iterable[T]]) -> list[list[T]]:
@@ -19,7 +28,4 @@ def linked_groups(links: Iterable[Iterable[T]]) -> list[list[T]]:
     for members in map(list, links):
         for member in members:
             parents[root(member)] = root(members[0])
-    groups = defaultdict(list)
-    for member in parents:
-        groups[root(member)].append(member)
-    return list(groups.values())
+    return list(grouped(parents, root).values())
