@@ -107,7 +107,7 @@ class _TextLoader(_Loader):
 
 
 def parse_yaml(text: str, source: object, as_text: bool = False) -> Any:
-    """With `as_text`, every scalar but null is a string, for a record's own types to interpret."""
+    """Parse YAML. With `as_text`, every scalar but null is a string, for a record's own types to interpret."""
     if len(text) > LONGEST_YAML:
         raise InputError(f"{source} has more than {LONGEST_YAML:,} characters; check that it is the YAML file meant")
     try:

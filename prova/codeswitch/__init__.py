@@ -1,0 +1,1 @@
+"""Code-switching: tagging embedded words, mining near-misses, and the losses that use them."""

@@ -57,7 +57,7 @@ class Reference:
 
 
 def rivals(reference: Reference, texts: Sequence[str]) -> Iterator[Candidate]:
-    """What the texts have in place of the reference's words. An insertion joins the next word, as in PIER."""
+    """Yield what the texts have in place of the reference's words. An insertion joins the next word, as in PIER."""
     said = mixed_tokens([reference.text])
     for text in texts if said else ():
         other = Reference([(word, reference.tokens[0].kind) for word in text.split()])

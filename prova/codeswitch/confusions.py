@@ -22,7 +22,7 @@ ATTEMPTS = 4  # draws for each respelling that is wanted
 
 class Generator:
     def __init__(self, reader: Reader, lists: Iterable[tuple[Reference, Sequence[str]]]):
-        """`lists` pair references with the model's n-best texts."""
+        """Learn the model's confusions from `lists`, which pair references with its n-best texts."""
         self.reader, self.codes = reader, dict[str, str]()
         self.seen = Counter[Phones]()
         self.confusions = defaultdict[Phones, Counter[Graphone]](Counter)  # what was written for some phones

@@ -22,7 +22,7 @@ class Gates:
     spellings: Collection[tuple[str, str]] = ()  # pairs that are both right
 
     def distances(self, reference: Reference, candidate: Candidate) -> tuple[float, float]:
-        """On characters, and on phones."""
+        """Measure a candidate's distance from the reference, on characters and on phones."""
         said = [(reference.original(range(n, n + 1)), reference.tokens[n].kind) for n in candidate.span]
         phones = self.reader.phones(said), self.reader.phones(self.reader.guessed(candidate.replacement))
         return normalized_distance(reference.original(candidate.span), candidate.replacement), normalized_distance(

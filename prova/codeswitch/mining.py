@@ -57,12 +57,12 @@ class Mining:
             raise InputError("phones need the embedded language; name it, as in --set near_miss.embedded=fr")
 
     def list_hypotheses(self) -> None:
-        """Without the LMs, which have usually memorised these very sentences."""
+        """Decode the speech without the LMs, which have usually memorised these very sentences."""
         size = self.settings.nbest
         teach(self.model, self.data, self.lattices, self.model.config.search.changed(size, size).without_lms())
 
     def run(self, out: Path, shard: Shard | None = None) -> dict[str, Any] | None:
-        """Returns what `near_misses.json` holds. A shard only leaves its parts."""
+        """Mine the near-misses, and return what `near_misses.json` holds. A shard only leaves its parts."""
         texts = [path / "text" if path.is_dir() else path for path in self.embedded]
         tags = [(u.marked, u.provenance["tier"]) for u in self.data]
         inputs = (self.model.fingerprint, self.data.fingerprint, Lattices(self.lattices).files, self._sounds, tags)

@@ -26,7 +26,7 @@ class Reader:
         return [phone for word, kind in marked for _, phones in self.graphones(word, kind) for phone in phones]
 
     def guessed(self, text: str) -> Marked:
-        """A candidate has no tags. In Mandarin, its script tells the language."""
+        """Guess the languages of a candidate, which has no tags. In Mandarin, its script tells."""
         if self.matrix.pinyin:
             pieces = (piece for word in text.split() for piece in UNSPACED.split(word) if piece)
             return [(piece, Kind.MATRIX if UNSPACED.match(piece) else Kind.EMBEDDED) for piece in pieces]

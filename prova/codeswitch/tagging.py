@@ -43,7 +43,7 @@ def _tagger(clues: TagSources, data: Dataset) -> Callable[[str], Marked]:
 
 
 def tag(data: Dataset, clues: TagSources, out: Path) -> tuple[int, Detection | None]:
-    """Returns how many words were tagged, and how that compares with the tags that `data` has, if any."""
+    """Tag the embedded words. Returns how many, and how that compares with the tags that `data` has, if any."""
     data.require_apart(out)
     if not any(data.texts):
         raise InputError(f"{data.path} holds no transcripts; only transcribed speech can be tagged")

@@ -1,0 +1,1 @@
+"""Calibrated confidences for words and utterances."""

@@ -100,7 +100,7 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
 def boost(
     features: np.ndarray, labels: np.ndarray, options: dict[str, Any], rounds: int, start: np.ndarray | None = None
 ) -> str:
-    """Trees in LightGBM's text format, which holds no code."""
+    """Fit boosted trees, and return them in LightGBM's text format, which holds no code."""
     require_libraries("lightgbm")
     import lightgbm
 
@@ -122,7 +122,7 @@ def booster(trees: str) -> Any:
 
 
 def out_of_fold(utterances: np.ndarray, predict: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
-    """Predictions for rows, in utterance order, each made without its utterance: `predict(fit_on, held_out)`."""
+    """Predict rows, in utterance order, each without its utterance, by `predict(fit_on, held_out)`."""
     ranks = np.unique(utterances, return_inverse=True)[1]
     folds = ranks * FOLDS // (ranks.max() + 1)
     return np.concatenate([predict(folds != fold, folds == fold) for fold in np.unique(folds)])

@@ -40,7 +40,7 @@ def overlap(p: Mapping[str, float], q: Mapping[str, float]) -> float:
 
 
 def jensen_shannon(p: Mapping[str, float], q: Mapping[str, float]) -> float:
-    """In nats, over the union of the lists."""
+    """The Jensen-Shannon divergence of two lists in nats, over their union."""
     pairs = [(p.get(text, 0.0), q.get(text, 0.0)) for text in {**p, **q}]
     return sum([x * math.log(2 * x / (a + b)) for a, b in pairs for x in (a, b) if x > 0]) / 2
 

@@ -65,7 +65,7 @@ def word_outcomes(evidence: Sequence[Evidence], references: Sequence[str]) -> li
 
 
 def fit_words(evidence: Sequence[Evidence], references: Sequence[str], settings: CalibrationSettings) -> Fit | None:
-    """None if too few utterances have any words to learn from."""
+    """Fit a word calibrator. None if too few utterances have any words to learn from."""
     spoken = [one for one in evidence if one.words]
     if len(spoken) < FEWEST_UTTERANCES:
         return None

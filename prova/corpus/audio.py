@@ -185,7 +185,7 @@ def cut_duration(start: float, end: float) -> float:
 
 
 def is_silent(samples: np.ndarray) -> bool:
-    """True of digital silence and of quiet, steady noise: speech rises and falls by far more than 6 dB."""
+    """Whether it is digital silence or quiet, steady noise: speech rises and falls by far more than 6 dB."""
     if len(samples) < HOP or float(np.ptp(samples)) < 2 * SILENCE_PEAK:
         return True
     power = _frame_power(samples)

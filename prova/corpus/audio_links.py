@@ -15,7 +15,7 @@ def audio_path(cut: Cut) -> Path:
 
 
 def recorded_digest(cut: Cut) -> str | None:
-    """None in a cut from an earlier release or another program, or whose audio lies in its own data directory."""
+    """The digest stored in a cut. Older and foreign cuts have none, nor those whose audio is in their directory."""
     custom = cut.get("custom")
     return str(custom[DIGEST]) if isinstance(custom, dict) and DIGEST in custom else None
 

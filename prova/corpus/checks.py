@@ -51,12 +51,12 @@ def describe(data: Speech) -> Iterator[str]:
 
 
 def sharing_audio(utterances: Iterable[Utterance], others: Iterable[Utterance]) -> list[Utterance]:
-    """Those that overlap one of `others` in time, in a file with the same contents."""
+    """The utterances that overlap one of `others` in time, in a file with the same contents."""
     return list(filter(audio_test(others), utterances))
 
 
 def audio_test(others: Iterable[Utterance]) -> Callable[[Utterance], bool]:
-    """Only files of the same size as one of theirs are read."""
+    """Make a test of whether an utterance overlaps one of `others`. Only files of the same size as theirs are read."""
     spans, sizes = defaultdict(list), set()
     for other in others:
         spans[other.clip.file_digest()].append(other.clip)

@@ -216,7 +216,7 @@ class Dataset(Speech):
 
     @property
     def speakers(self) -> set[str]:
-        """Those that have a name."""
+        """The speakers that have a name."""
         return {utterance.speaker for utterance in self.utterances if utterance.speaker != utterance.id}
 
     @cached_property
@@ -278,7 +278,7 @@ def read_json_lines(path: Path) -> Iterator[dict[str, Any]]:
 
 @contextmanager
 def json_writer(path: Path) -> Iterator[Callable[[Any], object]]:
-    """Gzipped without a timestamp, so equal records give equal bytes."""
+    """Yield a function that adds a JSON line. The gzip has no timestamp, so equal records give equal bytes."""
     path.parent.mkdir(parents=True, exist_ok=True)
     encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
     with gzip.GzipFile(path, "wb", compresslevel=3, mtime=0) as packed, io.BufferedWriter(packed, 1 << 16) as file:

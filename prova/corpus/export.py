@@ -14,7 +14,7 @@ TABLES = ("wav.scp", "segments", "text", "utt2spk", "spk2utt", "reco2dur")
 
 
 def export_kaldi(data: Dataset, out: Path) -> None:
-    """Only the utterances' own audio is written, as 16 kHz WAV files, so that `wav.scp` needs no commands."""
+    """Write a Kaldi data directory, with the utterances' audio as 16 kHz WAV so that `wav.scp` needs no commands."""
     step = Step(out, "export", data.fingerprint, [u.recording for u in data.utterances], str(out.absolute()))
     if step.skipped():
         return

@@ -63,7 +63,7 @@ def require_permitted(data: Speech, restricted: bool, remedy: str = REMEDY) -> N
 
 
 def permitted(data: Dataset, restricted: bool, remedy: str = REMEDY) -> Dataset:
-    """Without tier D, unless `restricted` allows it."""
+    """Leave out tier D, unless `restricted` allows it."""
     require_permitted(data, restricted, remedy)
     return replace(data, utterances=[utterance for utterance in data if is_permitted(utterance, restricted)])
 

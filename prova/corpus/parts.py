@@ -47,7 +47,7 @@ def records_in_parts(
     shard: Shard | None,
     doing: str,
 ) -> None:
-    """`work` gives one record for each utterance of a part, in order."""
+    """Store, part by part, the record that `work` gives for each utterance of a part, in order."""
 
     def write(number: int, part: Dataset, stage: Path) -> None:
         records = ({"id": u.id} | record for u, record in zip(part, work(number, part), strict=True))

@@ -14,9 +14,9 @@ from prova.corpus.audio import SAMPLE_RATE, Clip
 from prova.corpus.data import Utterance
 
 WHOLE_SECONDS = 30.0  # a clip up to this long is taken to be an utterance already
-CHUNK = 512  # samples to each of the detector's verdicts
+CHUNK = 512  # samples to each of the detector's outputs
 CHUNK_SECONDS = CHUNK / SAMPLE_RATE
-ROW, LEAD, ROWS = 480, 48, 16  # in chunks: a block is heard as parallel rows, each with a run-up
+ROW, LEAD, ROWS = 480, 48, 16  # in chunks: a block is run as parallel rows, each with a run-up
 ONSET, OFFSET = 0.4, 0.15  # speech is a run above the second probability that somewhere reaches the first
 PAUSE, LONG_PAUSE = 0.3, 0.7  # seconds of silence that end a segment, and one of under BRIEF seconds
 BRIEF = 1.0
@@ -66,7 +66,7 @@ def speech_probabilities(clip: Clip) -> np.ndarray:
 
 
 def speech_spans(probabilities: np.ndarray) -> list[tuple[int, int]]:
-    """Ranges of chunks, in order and apart, each of at most LONGEST seconds."""
+    """Find the speech, as ranges of chunks, in order and apart, each of at most LONGEST seconds."""
     edges = np.flatnonzero(np.diff(probabilities > OFFSET, prepend=False, append=False)).reshape(-1, 2).tolist()
     margin, spans = round(MARGIN / CHUNK_SECONDS), list[list[int]]()
     for start, stop in edges:
@@ -110,13 +110,13 @@ def segment(clip: Clip) -> list[Segment]:
 
 
 def vad_confidence(utterance: Utterance) -> float:
-    """As `prova prep --segment` stored it, or else worked out now."""
+    """The voice detector's confidence, as `prova prep --segment` stored it or else worked out now."""
     stored = utterance.custom.get("vad")
     return stored if isinstance(stored, float) else float(speech_probabilities(utterance.clip).mean())
 
 
 def speech_in(clip: Clip) -> tuple[Clip, ...]:
-    """The pieces of a clip that a recogniser should hear. There is always one, if only an instant of silence."""
+    """Cut a clip into the pieces to recognise. There is always one, if only an instant of silence."""
     return (clip,) if clip.duration <= WHOLE_SECONDS else _speech_in(clip, clip.fingerprint())
 
 

@@ -81,7 +81,7 @@ class Timeline:
             self.cut_short = True
 
     def can_seek(self, path: Path) -> bool:
-        """False of files that were joined end to end, in which one timestamp may name several places."""
+        """Whether seeking is safe. In files that were joined end to end, one timestamp may name several places."""
         kind = self.container.format.name
         if kind not in ("ogg", "mpegts", "mpeg"):
             return True

@@ -101,7 +101,7 @@ def _links(media: Path, home: Path) -> dict[str, str]:
 
 
 def write_elan(path: Path, media: Path, tiers: Sequence[Tier], home: Path) -> None:
-    """`home` is the folder in which the file will lie, from which its link to `media` counts."""
+    """Write an ELAN file. `home` is the folder in which it will lie, from which its link to `media` counts."""
     schema = {
         "xmlns:xsi": "http://www.w3.org/2001/XMLSchema-instance",
         "xsi:noNamespaceSchemaLocation": "http://www.mpi.nl/tools/elan/EAFv3.0.xsd",

@@ -43,7 +43,7 @@ def read_text(path: Path) -> str:
 
 
 def decode_text(contents: bytes, source: Path) -> str:
-    """As `read_text`, for bytes that are already in memory."""
+    """Decode bytes that are already in memory, as `read_text` does a file."""
     return "".join(f"{line}\n" for line in _lines(io.BytesIO(contents), source))
 
 

@@ -16,6 +16,6 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
 
 
 def ranged(value: float | None, low: float, high: float, *, digits: int = 2) -> str:
-    """Error rates' bounds lose a digit."""
+    """Format a value with its interval. Error rates' bounds lose a digit."""
     shown = 1 if digits == 2 else digits
     return f"{cell(value, digits)} [{low:.{shown}f}, {high:.{shown}f}]"

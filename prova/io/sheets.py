@@ -11,7 +11,7 @@ CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]], link: str | None = None) -> None:
-    """By the suffix, .xlsx, .csv or .tsv. In a workbook the cells of the column `link` open the files they name."""
+    """Write .xlsx, .csv or .tsv, by the suffix. In a workbook the cells of the column `link` open their files."""
     if path.suffix == ".xlsx":
         _write_workbook(path, header, rows, link)
         return

@@ -28,7 +28,7 @@ CHECKED_EARLY = {"model": ("model.json", "languages.json", "weights.safetensors"
 
 
 def modified(path: Path) -> tuple[int, int] | None:
-    """Changes when the file does, and costs no reading."""
+    """A file's size and time, which change when it does and cost no reading."""
     status = path.stat() if path.is_file() else None
     return status and (status.st_size, status.st_mtime_ns)
 
@@ -66,13 +66,13 @@ def revision(step: str) -> list[str]:
 
 class Step(Output):
     def __init__(self, out: Path, name: str, *inputs: Any):
-        """The precision counts as it was asked for. A machine's own does not, so that results can change machines."""
+        """Make the step's key. Only a precision that was asked for counts, so that results can change machines."""
         super().__init__(out, name)
         precision = None if name in WITHOUT_NETWORKS else os.environ.get("PROVA_PRECISION")
         self.key = digest(REVISIONS.get(name, FIRST_REVISION), *inputs, *filter(None, [precision]))
 
     def up_to_date(self) -> bool:
-        """If it is not, this refuses a folder in which the work could not be saved."""
+        """Whether the outputs are up to date. If not, this refuses a folder in which they could not be saved."""
         stamp = self.stamp
         if stamp.key == self.key and all(map(stamp.intact, stamp.files)):
             return True
@@ -80,7 +80,7 @@ class Step(Output):
         return False
 
     def skipped(self) -> bool:
-        """As `up_to_date`, with a notice if it is."""
+        """Whether the outputs are up to date, with a notice if they are."""
         if done := self.up_to_date():
             say(f"{self.out} is up to date")
         return done

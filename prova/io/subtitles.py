@@ -41,7 +41,7 @@ def file_stem(recording: str) -> str:
 
 
 def write_subtitles(stem: Path, media: Path, speakers: Mapping[str, Sequence[Phrase]], home: Path) -> None:
-    """`speakers` has each one's phrases, under an empty name if unknown. The files will lie in `home`."""
+    """Write SRT, VTT and ELAN files that will lie in `home`. An unknown speaker's phrases have an empty name."""
     cues = _shown([cue for phrases in speakers.values() for phrase in phrases for cue in _cues(phrase)], CUE_SECONDS)
     srt = (line for n, cue in enumerate(cues, 1) for line in (str(n), *_lines(cue, ",")))
     write_lines(stem.with_name(f"{stem.name}.srt"), srt)

@@ -27,12 +27,12 @@ class Shard:
         return cls(int(match[1]), int(match[2]))
 
     def owns(self, part: int) -> bool:
-        """Parts are of one duration and are dealt out in turn, so every job has about as much to do."""
+        """Whether a part is this job's. Parts are of one duration and are dealt out in turn, so jobs are even."""
         return part % self.count == self.index - 1
 
 
 def by_seconds(items: Iterable[T], seconds: float, duration: Callable[[T], float]) -> Iterator[list[T]]:
-    """Consecutive groups, each closed once it reaches `seconds`."""
+    """Yield consecutive groups, each closed once it reaches `seconds`."""
     group: list[T] = []
     total = 0.0
     for item in items:

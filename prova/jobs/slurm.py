@@ -22,7 +22,7 @@ SILENT_SECONDS = 1800.0  # for which it may fail to answer
 
 
 def sbatch_options(launch: Launch) -> list[str]:
-    """Kaldi's usual mapping. The partition is the site's to name, through --sbatch."""
+    """Map the options to sbatch's, as Kaldi does. The partition is the site's to name, through --sbatch."""
     counts, words = launch.options, ["--ntasks-per-node=1"]
     words += [f"--nodes={counts.get('nodes') or 1}", f"--cpus-per-task={_threads(launch)}"]
     words += [f"--gres=gpu:{counts['gpu']}"] if counts.get("gpu") else []

@@ -1,0 +1,1 @@
+"""Dialect, register and code-switching as latent variables, in the network and in rescoring."""

@@ -56,7 +56,7 @@ class Latents(nn.Module):
 
 
 def shares_of(scores: LatentScores, labels: Sequence[LatentLabels]) -> list[Tensor]:
-    """For dialect and register: the label where there is one, and the head's posterior elsewhere."""
+    """The adapters' shares for dialect and register: the label where there is one, or else the head's posterior."""
     shares = [scores.dialect.detach().exp(), scores.register.detach().exp()]
     for row, known in enumerate(labels):
         for table, value in zip(shares, (known.dialect, known.register), strict=True):
@@ -66,6 +66,6 @@ def shares_of(scores: LatentScores, labels: Sequence[LatentLabels]) -> list[Tens
 
 
 def word_logits(switches: Tensor, spans: Sequence[tuple[int, int]]) -> Tensor:
-    """[words, kinds], from one utterance's [frames, kinds] and its words' ranges of frames."""
+    """Average one utterance's [frames, kinds] over its words' ranges of frames, giving [words, kinds]."""
     sums, (starts, ends) = F.pad(switches.cumsum(dim=0), (0, 0, 1, 0)), torch.tensor(spans, device=switches.device).T
     return (sums[ends] - sums[starts]) / (ends - starts).clamp(min=1)[:, None]

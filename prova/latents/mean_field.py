@@ -36,7 +36,7 @@ class Posterior:
         return cls(np.zeros(0), softmax(joint.dialect), softmax(joint.register), np.zeros(0)).over(joint)
 
     def over(self, joint: Joint) -> "Posterior":
-        """With the factors of the words and the texts found anew, as they must be for a new list."""
+        """Find the factors of the words and the texts anew, as a new list needs."""
         return self._with_words(joint)._with_texts(joint)
 
     def _word_scores(self, joint: Joint) -> np.ndarray:

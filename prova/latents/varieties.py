@@ -28,7 +28,7 @@ class Lexicons(Settings):
         return [sum(words.values()) for words in self.counts]
 
     def log_ratios(self, words: Sequence[str]) -> np.ndarray:
-        """[words, values]: how much likelier than on average each word is under each value, halfway to even."""
+        """How much likelier than on average each word is under each value, halfway to even: [words, values]."""
         if len(self.counts) < 2 or not words:
             return np.zeros((len(words), max(1, len(self.counts))))
         spelled = np.array([[row[-1] for row in spelling.running(words)] for spelling in self._spellings]).T
@@ -49,7 +49,7 @@ class Varieties(Settings):
     def estimate(
         cls, texts: Sequence[str], labels: Sequence[LatentLabels], dialects: int, registers: int
     ) -> "Varieties":
-        """An utterance with no dialect or register counts for all of them equally."""
+        """Count the labels. An utterance with no dialect or register counts for all of them equally."""
         words = [[Counter[str]() for _ in range(size)] for size in (dialects, registers)]
         counts = np.zeros((max(1, dialects), max(1, registers), len(Kind)))
         tagged: list[Marked] = []

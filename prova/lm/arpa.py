@@ -14,7 +14,7 @@ LINES = 50_000  # formatted at a time
 
 
 def write_arpa(path: Path, counts: NgramCounts, models: Sequence[Estimate], weights: Sequence[float]) -> None:
-    """Listed n-grams are exact; back-offs make each context sum to one."""
+    """Write a mixture as ARPA. Listed n-grams are exact; back-offs make each context sum to one."""
     orders, vocabulary = counts.orders, pa.array(list(counts.index))
     mixed = [
         np.average([model.probabilities[n] for model in models], axis=0, weights=weights)

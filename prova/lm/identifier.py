@@ -26,7 +26,7 @@ class Identifier(Settings):
 
     @classmethod
     def from_tags(cls, sentences: Iterable[Marked], embedded: Iterable[str] = ()) -> "Identifier":
-        """`embedded` is running text in that language, as words."""
+        """Estimate it from tagged transcripts. `embedded` is running text in that language, as words."""
         counts = [Counter[str]() for _ in Kind]
         for word, kind in (pair for sentence in sentences for pair in sentence):
             counts[kind][word] += 1
@@ -38,7 +38,7 @@ class Identifier(Settings):
 
     @classmethod
     def from_texts(cls, matrix: Mapping[str, int], embedded: Mapping[str, int]) -> "Identifier":
-        """Text in the matrix language has switches too, so its words are sifted, each half by the other's model."""
+        """Estimate it from untagged text. The matrix language's has switches too, so each half sifts the other."""
         halves = [[word for word in matrix if crc32(word[:STEM].encode()) % 2 == half] for half in (0, 1)]
         native = set(matrix)
         for _ in range(SIFTINGS):
@@ -93,7 +93,7 @@ class Identifier(Settings):
         return [self._known[word] for word in words]
 
     def log_likelihoods(self, words: Sequence[str]) -> np.ndarray:
-        """[words, kinds]: log p(word | kind)."""
+        """Compute log p(word | kind), as [words, kinds]."""
         return np.array([scores for scores, _ in self._judge(words)]).reshape(len(words), len(Kind))
 
     def root_lengths(self, words: Sequence[str]) -> list[int]:

@@ -35,7 +35,7 @@ class Mixture:
         return map(self.tokeniser.sentence, spelled_stretches(sentences, self.profile))
 
     def probabilities(self, sentences: Iterable[str]) -> np.ndarray:
-        """Of the known tokens of held-out sentences, as [texts, tokens]."""
+        """The probabilities of the known tokens of held-out sentences, as [texts, tokens]."""
         tokens = list(self._tokens(sentences))
         return np.array([self.counts.token_probabilities(model, tokens) for model in self.models])
 

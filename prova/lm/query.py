@@ -104,7 +104,7 @@ class LanguageModel:
         return sum(scores) / max(1, len(scores))
 
     def word_perplexity(self, sentences: Sequence[str]) -> float:
-        """Per word and sentence end, which compares across vocabularies of subwords."""
+        """The perplexity per word and sentence end, which compares across vocabularies of subwords."""
         total = sum(self.model.score(" ".join(self.tokeniser.sentence(sentence))) for sentence in sentences)
         return float(10 ** (-total / sum(len(sentence.split()) + 1 for sentence in sentences)))
 

@@ -99,7 +99,7 @@ class HeldOut:
 
     @classmethod
     def read(cls, sources: Sequence[Path], profile: Profile) -> "HeldOut":
-        """A line counts with and without its first field, which may be an utterance's id."""
+        """Read the sentences. A line counts with and without its first field, which may be an utterance's id."""
         sentences = []
         for source in sources:
             sentences += read_sentences(source, profile)

@@ -46,7 +46,7 @@ class Backbone:
 
     @staticmethod
     def apply(layer: nn.Module, hidden: Tensor, valid: Tensor | None) -> Tensor:
-        """One layer on [batch, frames, width]; `valid` [batch, frames] is false on padding."""
+        """Run one layer on [batch, frames, width]; `valid` [batch, frames] is false on padding."""
         return layer(hidden, attention_mask=_additive_mask(valid, hidden))
 
     def run(self, clips: Sequence[np.ndarray], taps: Sequence[int], padded: bool) -> list[dict[int, Tensor]]:

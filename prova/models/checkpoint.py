@@ -36,7 +36,7 @@ class Checkpoint:
         return any(name.endswith("ForCTC") for name in self.config.get("architectures") or ())
 
     def load(self, loader: Any, target_lang: str | None = None, **options: Any) -> Any:
-        """`loader.from_pretrained`, pinned to this revision, with MMS's adapter for `target_lang`.
+        """Call `loader.from_pretrained`, pinned to this revision, with MMS's adapter for `target_lang`.
 
         It never runs code from the checkpoint, and asks the hub only if the files are not in the cache.
         """

@@ -68,7 +68,7 @@ class FrozenEncoder:
             self.get(group)
 
     def get(self, items: Sequence[PerturbedClip]) -> list[Features]:
-        """A clip longer than the encoders' window is encoded in pieces, which are joined."""
+        """Return the clips' features. One longer than the encoders' window is encoded in pieces, which are joined."""
         windows = [_windows(item) for item in items]
         flat = [window for pieces in windows for window in pieces]
         found = iter(self._lookup(flat) if self.stores else self._compute(flat))
@@ -87,7 +87,7 @@ class FrozenEncoder:
         return sum(max(1, int(seconds / FRAME_SECONDS) - 2) for seconds in audible)
 
     def identity(self, item: PerturbedClip) -> tuple[str, ...]:
-        """Equal for equal features, whichever encoder gave them."""
+        """A key that is equal for equal features, whichever encoder gave them."""
         return (self.name, _key(item))
 
     def _lookup(self, items: Sequence[PerturbedClip]) -> list[Features]:

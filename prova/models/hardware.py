@@ -23,7 +23,7 @@ def precision_asked() -> str | None:
 
 
 def precision() -> str:
-    """bf16 only where it is done in hardware: emulated, it is hundreds of times slower than fp32."""
+    """Choose bf16 only where it is done in hardware: emulated, it is hundreds of times slower than fp32."""
     if chosen := precision_asked():
         if chosen not in PRECISIONS:
             raise InputError(f"PROVA_PRECISION is '{chosen}'; set it to bf16 or fp32, or unset it")

@@ -45,7 +45,7 @@ class CtcHead(nn.Module):
         self.output.bias.data[BLANK] = math.log(units) + 1
 
     def forward(self, features: Tensor, valid: Tensor) -> Tensor:
-        """[batch, frames, inputs] to log-probabilities [batch, frames, units]. Padding changes nothing."""
+        """Turn [batch, frames, inputs] into log-probabilities [batch, frames, units]. Padding changes nothing."""
         hidden = F.gelu(self.project(features))
         mask = valid[..., None].to(hidden.dtype)
         for block in self.blocks:

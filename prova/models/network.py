@@ -94,7 +94,7 @@ class Network(nn.Module):
         self.to(hardware.device()).eval()
 
     def train(self, mode: bool = True) -> "Network":
-        """The backbone keeps its own dropout off; only LoRA's and the head's act."""
+        """Turn LoRA's and the head's dropout on or off. The backbone's own stays off."""
         super().train(False)
         self.training = mode
         for name, module in self.named_modules():
@@ -118,7 +118,7 @@ class Network(nn.Module):
         self.denominator = Denominator(*tables) if tables else None
 
     def merged(self) -> "Network":
-        """For decoding only: with LoRA's updates added into the weights, so that they cost nothing."""
+        """Add LoRA's updates into the weights, so that they cost nothing. It cannot be trained afterwards."""
         for name, module in list(self.named_modules()):
             if hasattr(module, "lora_A"):
                 layer: Any = module
@@ -129,7 +129,7 @@ class Network(nn.Module):
     def inputs(
         self, items: Sequence[PerturbedClip], languages: Sequence[str | None] = (), keep: bool = False
     ) -> list[Inputs]:
-        """All that is fixed in advance of training. With `keep` it stays in memory, while there is room."""
+        """Compute all that is fixed in advance of training. With `keep` it stays in memory, while there is room."""
         keys = [(*self.frozen.identity(item), self.cut, self.layers, self._mixes_early) for item in items]
         missing = {key: item for key, item in zip(keys, items, strict=True) if key not in _MEMORY.items}
         found = dict(zip(missing, self.frozen.get(list(missing.values())), strict=True))

@@ -75,7 +75,7 @@ class PretrainedCtc:
         return [Frames(scores := self.posteriors(clip), clip.duration / max(1, len(scores))) for clip in clips]
 
     def posteriors(self, clip: Clip) -> np.ndarray:
-        """[frames, units] log-probabilities. Clips go one by one: padding would change a group-norm model's output."""
+        """Compute [frames, units] log-probabilities, for one clip: padding would change a group-norm model's."""
         samples = clip.load()
         if is_silent(samples):
             return np.zeros((0, len(self.units)), np.float32)

@@ -13,7 +13,7 @@ ZERO = 128  # of the unsigned bytes that the instructions take
 
 
 def quantize(model: nn.Module) -> None:
-    """Change its layers in place. After this it cannot be trained."""
+    """Change a model's layers in place to faster ones. After this it cannot be trained."""
     from transformers import AttentionInterface
 
     AttentionInterface.register("prova", _attend_for_transformers)
@@ -31,7 +31,7 @@ def quantize(model: nn.Module) -> None:
 def attend(
     query: Tensor, keys: Tensor, values: Tensor, attn_mask: Tensor | None = None, scale: float | None = None
 ) -> Tensor:
-    """As `scaled_dot_product_attention`, whose fused kernel is about half as fast on these processors."""
+    """Compute attention, about twice as fast on these processors as `scaled_dot_product_attention`."""
     if attn_mask is not None:
         return F.scaled_dot_product_attention(query, keys, values, attn_mask, scale=scale)
     query = query * (scale or query.shape[-1] ** -0.5)

@@ -1,4 +1,4 @@
-"""What a model is made of."""
+"""The settings of an acoustic model."""
 
 from typing import Any, Literal, Self
 

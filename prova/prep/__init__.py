@@ -1,0 +1,1 @@
+"""Importing corpora as data directories, and splitting them into sets."""

@@ -48,7 +48,7 @@ class SplitHistory:
 
     @classmethod
     def load(cls, out: Path) -> "SplitHistory":
-        """From its record, or failing that from the sets themselves."""
+        """Read the history from its record, or failing that from the sets themselves."""
         if not (out / ASSIGNMENTS).is_file():
             folders = [out / name for name in SETS if (out / name / CUTS).is_file() and _is_split(out / name)]
             return cls(Assignment.of(u, folder.name) for folder in folders for u in Dataset.load(folder))

@@ -120,7 +120,7 @@ def _write(cuts: Iterable[tuple[str, Cut]], stage: Path, step: Step, profile: Pr
 
 
 def open_speech(path: Path, profile: Profile | None = None) -> Speech:
-    """As `load_speech`, but a data directory stays on disk."""
+    """Open speech as `load_speech` does, but leave a data directory on disk."""
     return Manifest.open(path) if path.exists() and is_data_directory(path) else load_speech(path, profile)
 
 

@@ -31,7 +31,7 @@ def by_list(items: Sequence[Item], listing: Path) -> list[Item]:
 
 
 def placed(item: Item, split: str) -> Iterator[Item]:
-    """A pool has no transcripts. Those that are known go to `pool_truth`, for oracles and reports."""
+    """Put an item in a split. A pool's transcripts go to `pool_truth`, for oracles and reports."""
     yield replace(item, split=split, text=None if split == POOL else item.text)
     if split == POOL and item.text:
         yield replace(item, split=POOL_TRUTH)

@@ -1,0 +1,1 @@
+"""The typological prior: a language model that borrows text from related languages."""

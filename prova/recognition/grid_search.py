@@ -40,7 +40,7 @@ def first_weights(recogniser: Recogniser) -> Weights:
 
 
 def weight_grid(fusion: Fusion) -> np.ndarray:
-    """[points, weights]: every total, split between the LMs in quarters, with every bonus."""
+    """The [points, weights] to try: every total, split between the LMs in quarters, with every bonus."""
     count = len(fusion.lms)
     shares = [np.array(parts) / 4 for parts in product(range(5), repeat=count) if sum(parts) == 4]
     # The character model steers the search inside words, so it always has a share.

@@ -19,7 +19,7 @@ from prova.text.profile import UNDETERMINED
 
 
 def select(names: Sequence[Path], devs: Sequence[Dataset], out: Path, drop_marks: bool) -> dict[str, Any]:
-    """Returns what `selection.json` holds: by language, each candidate's WER and the winner. The first wins a tie."""
+    """Save each language's best model, the first in a tie. Returns `selection.json`, with each candidate's WER."""
     if out.resolve() in [name.resolve() for name in names]:
         raise InputError(f"{out} is one of the candidates; choose another output directory")
     devs = [dev.transcribed("selection") for dev in by_language(devs)]
@@ -51,7 +51,7 @@ def _candidates(names: Sequence[Path], dev: Dataset) -> dict[str, Model]:
 
 
 def _rate(model: Model, dev: Dataset, drop_marks: bool) -> float:
-    # A copy is heard, so that one candidate's backbone and LM states are in memory at a time.
+    # A copy decodes, so that one candidate's backbone and LM states are in memory at a time.
     texts = [nbest.text for nbest in replace(model).recogniser.transcribe(dev.clips, model.config.search)]
     refs, hyps = ([without_marks(text) if drop_marks else text for text in side] for side in (dev.texts, texts))
     return word_errors(refs, hyps).rate or 0.0

@@ -56,7 +56,7 @@ def tuned(
     decodes: int = DECODES,
     scratch: Path | None = None,
 ) -> Model:
-    """The model with these LMs, and with weights and a calibrator that suit `dev`.
+    """Give the model these LMs, with weights and a calibrator that suit `dev`.
 
     If that is the training speech of a model with folds, they decode it, with LMs that are written under `scratch`.
     With one of `decodes`, the weights stay as they are in `search`.
@@ -107,7 +107,7 @@ def _without(lm: LanguageModel, sentences: Sequence[str], out: Path) -> Language
 def calibrated(
     model: Model, dev: Dataset, nbests: Sequence[NBest], calibration: CalibrationSettings, folds: int = 0
 ) -> Model:
-    """The model with a word calibrator fitted to `nbests`, which are its own for dev, or those of that many `folds`."""
+    """Fit the model's word calibrator to `nbests`, which are its own for dev, or those of that many `folds`."""
     references = list(map(model.config.language.normalise, dev.texts))
     evidence = [own_evidence(nbest, clip.duration) for nbest, clip in zip(nbests, dev.clips, strict=True)]
     fit = fit_words(evidence, references, calibration)

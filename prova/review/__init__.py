@@ -1,0 +1,1 @@
+"""Having a person correct transcripts, and taking the corrections back in."""

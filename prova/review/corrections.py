@@ -41,7 +41,7 @@ class Answer:
 
 
 def import_corrections(file: Path, out: Path, all_checked: bool = False, replace: bool = False) -> None:
-    """A transcript counts if it was changed or marked as checked. One that was emptied says that there is no speech."""
+    """Add the transcripts that were changed or checked to `out`. An emptied one says that there is no speech."""
     if not file.is_file():
         raise InputError(f"{file} is not a file; name the corrected review.eaf, review.xlsx or review.csv")
     queue = Queue.load(file.parent)

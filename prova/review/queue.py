@@ -54,7 +54,7 @@ class Queue:
 def export_queue(
     routed: Path, out: Path, minutes: float, kind: str, done: Sequence[Dataset] = (), restricted: bool = False
 ) -> None:
-    """The `route_to_human` queue comes first. If it is shorter than the budget, the other outcomes fill it."""
+    """Write a queue: `route_to_human` first, and if that is shorter than the budget, the other outcomes."""
     if not (routed / HUMAN / CUTS).is_file():
         raise InputError(f"{routed} has no {HUMAN}/{CUTS}; name the output of prova route")
     if not 0 < minutes <= MOST_MINUTES:

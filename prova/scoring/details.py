@@ -27,7 +27,7 @@ def speaker_lines(score: Score) -> list[str]:
 
 
 def error_report(score: Score) -> Iterator[str]:
-    """In icefall's layout."""
+    """List the errors and alignments, in icefall's layout."""
     yield score.wer.line()
     yield "\nPER-UTT DETAILS: corr or (ref->hyp)"
     yield from (f"{key}:\t{_marked(pairs)}" for key, pairs in score.alignments.items())
@@ -49,7 +49,7 @@ def _marked(pairs: list[Pair]) -> str:
 
 
 def trn_lines(score: Score, texts: Words) -> Iterator[str]:
-    """sclite's syntax is percent-encoded, as are `-` and `_` in a speaker, which would end its name."""
+    """Format texts as trn. sclite's syntax is percent-encoded, as are `-` and `_`, which would end a speaker."""
 
     def encoded(match: re.Match[str]) -> str:
         return f"%{ord(match[0]):02X}"

@@ -16,7 +16,7 @@ class Detection:
 
     @classmethod
     def of(cls, pairs: Iterable[tuple[bool, bool]]) -> "Detection":
-        """From whether each word is embedded, and whether it was found to be."""
+        """Count pairs of whether a word is embedded, and whether it was found to be."""
         counts = Counter(pairs)
         right = counts[True, True]
         return cls(right, right + counts[False, True], right + counts[True, False])

@@ -21,7 +21,7 @@ class ErrorCounts:
 
     @property
     def rate(self) -> float | None:
-        """In percent; undefined when the reference is empty."""
+        """The error rate in percent; undefined when the reference is empty."""
         return 100 * self.errors / self.length if self.length else None
 
     @classmethod
@@ -30,14 +30,14 @@ class ErrorCounts:
         return cls(*map(sum, zip(*rows, strict=True)))
 
     def line(self, name: str = "WER") -> str:
-        """As Kaldi's compute-wer prints it."""
+        """Format the counts as Kaldi's compute-wer does."""
         rate = "undefined" if self.rate is None else f"{self.rate:.2f}"
         edits = f"{self.insertions} ins, {self.deletions} del, {self.substitutions} sub"
         return f"%{name} {rate} [ {self.errors} / {self.length}, {edits} ]"
 
 
 def total_edits(references: Iterable[Sequence[str]], hypotheses: Iterable[Sequence[str]]) -> ErrorCounts:
-    """Only the deletions are counted one by one, since the rest follow from the lengths."""
+    """Add up the edits of many pairs. Only deletions are counted one by one; the rest follow from the lengths."""
     length = growth = edits = deletions = 0
     for reference, hypothesis in zip(references, hypotheses, strict=True):
         length += len(reference)

@@ -19,7 +19,7 @@ class Interest:
 
 
 def interest_errors(reference: Marked, hypothesis: Sequence[str]) -> Interest | None:
-    """None for an utterance that PIER leaves out: one with no point of interest, or nothing else.
+    """Count PIER's errors. None for an utterance with no point of interest, or nothing else.
 
     An insertion belongs to the next reference word, or after the end to the last.
     """

@@ -21,7 +21,7 @@ class Overlap:
     speaker: frozenset[str] = frozenset()
 
     def counts(self, scored: Collection[str]) -> dict[str, int]:
-        """Among the utterances that were scored, and only where there are any."""
+        """Count the overlap among the utterances that were scored, listing only the kinds that occur."""
         found = {name: sum(key in scored for key in keys) for name, keys in vars(self).items()}
         return {name: count for name, count in found.items() if count}
 
@@ -31,7 +31,7 @@ class Overlap:
 
 
 def find_overlap(ref: Path, hyp: Path, references: Mapping[str, str], speakers: Mapping[str, str]) -> Overlap:
-    """`ref` and `hyp` are text files. Sentences and speakers are known where `ref` is one split of a corpus."""
+    """Find the overlap of two text files with training. Sentences and speakers need `ref` to be a corpus's split."""
     listed, home = hyp.with_name(TRAINED_ON), ref.absolute().parent
     audio = frozenset(read_lines(listed) if hyp.name == "text" and listed.is_file() else ())
     folders = [home.parent / name for name in TRAINING_SETS if (home / "utt2spk").is_file()]

@@ -68,7 +68,7 @@ class Score:
 
     @cached_property
     def cer(self) -> ErrorCounts:
-        """Over code points, with one space between words."""
+        """The character errors, over code points, with one space between words."""
         return total_edits(self.references.texts.values(), self.hypotheses.texts.values())
 
     @cached_property
@@ -79,7 +79,7 @@ class Score:
         return self.by_character().wer
 
     def by_character(self) -> "Score":
-        """With each character of a script without spaces as a word."""
+        """The score with each character of a script without spaces as a word."""
         refs, hyps = (
             Words({key: " ".join(mixed_tokens(words)) for key, words in side.items()})
             for side in (self.references, self.hypotheses)
@@ -92,7 +92,7 @@ class Score:
 
     @property
     def rates(self) -> dict[str, ErrorCounts]:
-        """Those besides WER and CER that apply."""
+        """The error rates that apply, besides WER and CER."""
         rest = None if self.interest is None else ErrorCounts.total(one.rest for one in self.interest.values())
         found = {"TER": self.tones, "MER": self.mer, "PIER": self.pier, "REST": rest}
         return {name: counts for name, counts in found.items() if counts}
@@ -170,7 +170,7 @@ def score_files(
     utt2spk: Path | None = None,
     drop_marks: bool = False,
 ) -> Score:
-    """Each path is a Kaldi text file, or a directory that holds one called `text`.
+    """Score two Kaldi text files, or directories that hold one called `text`.
 
     Words are compared as written, unless `language` names a profile to normalise both sides with.
     """

@@ -73,7 +73,7 @@ def pier_interval(score: Score, by: Resample = "utterance", baseline: Score | No
 
 
 def compare(first: Score, second: Score, by: Resample = "utterance", comparisons: int = 1) -> Comparison:
-    """The p-values carry Bonferroni's correction for that many `comparisons`."""
+    """Test the difference between two systems, with Bonferroni's correction for that many `comparisons`."""
     from scipy.stats import wilcoxon
 
     if first.references != second.references:

@@ -31,7 +31,7 @@ def value_of(utterance: Utterance, field: str) -> str | None:
 
 
 def fields_of(data: Dataset, asked: Sequence[str] = ()) -> list[str]:
-    """Those asked for, and those that put the utterances into a few groups."""
+    """The fields that were asked for, and those that put the utterances into a few groups."""
     names = dict.fromkeys(
         ["speaker", "length", EMBEDDED, "source", *(key for u in data.utterances for key in u.custom), *asked]
     )

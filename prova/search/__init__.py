@@ -1,0 +1,1 @@
+"""Search algorithms, n-best lists, lattices and alignment."""

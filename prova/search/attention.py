@@ -51,7 +51,7 @@ class AttentionSearch:
         language: str | None,
         pretrained: bool,
     ):
-        """Only a `pretrained` model detects languages and silence: fine-tuning leaves those predictions to drift."""
+        """Set up the search. Only a `pretrained` model detects languages and silence, which fine-tuning spoils."""
         self.decoder, self.tokens, self.fusion, self.normalise = decoder, tokens, fusion, normalise
         self.language, self.pretrained = language, pretrained
         self.device = decoder.embed.weight.device

@@ -58,7 +58,7 @@ def word_table(units: np.ndarray) -> np.ndarray:
 
 @njit(cache=True)
 def offers(frames: np.ndarray, most: int, floor: float) -> np.ndarray:
-    """[T, most]: each frame's likeliest units above `floor` but for the blank, then -1."""
+    """List each frame's likeliest units above `floor` but for the blank, then -1, as [T, most]."""
     offered = np.full((len(frames), most), -1)
     for t, frame in enumerate(frames):
         units = np.flatnonzero(frame[1:] > floor) + 1
@@ -69,7 +69,7 @@ def offers(frames: np.ndarray, most: int, floor: float) -> np.ndarray:
 
 @njit(cache=True)
 def new_tree() -> tuple[Any, Any]:
-    """Nodes as (parent, unit), the root first, and detours as (winner, loser, cost)."""
+    """Allocate nodes as (parent, unit), the root first, and detours as (winner, loser, cost)."""
     nodes, detours = List(), List()
     nodes.append((-1, BOUNDARY))
     detours.append((-1, -1, 0.0))

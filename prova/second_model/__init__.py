@@ -1,0 +1,1 @@
+"""Rescoring switched words with a second acoustic model, which knows the embedded language."""

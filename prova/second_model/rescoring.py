@@ -123,7 +123,7 @@ class SecondModelRescorer:
 
 
 def best_replacements(candidates: Sequence[Candidates], weights: RescoringWeights) -> list[Replacement]:
-    """Of those that overlap, the one that gains most. The last in the text comes first."""
+    """Choose the replacements: of any that overlap, the one that gains most. The last in the text comes first."""
     offers, edits = [], list[Replacement]()
     for one in candidates if weights != RescoringWeights() else ():
         gains = one.table @ [1, weights.letters, weights.word]
@@ -153,7 +153,7 @@ def _span(clip: Clip, nbest: NBest, places: Sequence[int]) -> Clip:
 
 
 def root_substitutions(root: str, word: str) -> list[str]:
-    """`root` in place of each start of `word` that is nearest to it, with the rest kept as an ending."""
+    """Put `root` in place of each start of `word` that is nearest to it, keeping the rest as an ending."""
     cuts = range(max(1, len(word) - LONGEST_ENDING), len(word) + 1)
     distances = [Levenshtein.distance(root, word[:cut]) for cut in cuts]
     if len(root) < SHORTEST or min(distances) > FARTHEST * len(root):
@@ -168,7 +168,7 @@ def edits_to_nearest(phrase: str, text: str) -> int:
 
 
 def tune_rescoring(offered: Sequence[Offered], references: Sequence[str]) -> RescoringWeights:
-    """By word errors, averaged with the neighbouring points of the grid. All zeros leaves the first model alone."""
+    """Choose weights by word errors, averaged with the grid's neighbours. All zeros leaves the first model alone."""
     letters, words = (0.0, 0.25, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0), (0.0, 1.0, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0)
     grid = [RescoringWeights(letters=a, word=b) for a, b in product(letters, words)]
 

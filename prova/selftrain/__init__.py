@@ -1,0 +1,1 @@
+"""Self-training (PROVA-MG): combining teachers, routing the pool, and rounds of EM."""

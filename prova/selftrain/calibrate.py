@@ -1,4 +1,4 @@
-"""`prova calibrate`: fit the judge on transcribed speech, report on it, and check that the pool is like that speech."""
+"""`prova calibrate`: fit the confidence model on transcribed speech, and check that the pool is like that speech."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -51,7 +51,7 @@ def calibrate(
     routing: RouteSettings,
     pool_lattices: Sequence[Path] = (),
 ) -> dict[str, Any]:
-    """Returns the report, whose figures are all out of fold."""
+    """Fit and save the confidence model. Returns the report, whose figures are all out of fold."""
     outputs, pool = TeacherLattices(dev, lattices), None
     if pool_lattices:
         pool = TeacherLattices(open_speech(Lattices(pool_lattices[0]).source("data")), pool_lattices, outputs.teachers)

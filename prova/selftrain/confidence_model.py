@@ -1,4 +1,4 @@
-"""All that is fitted on transcribed speech to judge teachers' lists: pooling, calibrators and the router."""
+"""The confidence model, which is fitted on transcribed speech: the teachers' pooling, calibrators and the router."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -86,7 +86,7 @@ def fit_confidence_model(
     routing: RouteSettings,
     entries: Sequence[TeacherNBests] | None = None,
 ) -> ConfidenceFit:
-    """Fit the judge to the panel's transcripts. `entries` replace the panel's own, and may have one list more."""
+    """Fit it to the teachers' lists for transcribed speech. `entries` replace those, and may have one list more."""
     entries = entries or outputs.entries()
     dev = scorable(Dataset(outputs.data.path, outputs.data.profile, [entry.utterance for entry in entries]))
     ids = {utterance.id for utterance in dev.transcribed("calibration")}

@@ -74,7 +74,7 @@ class Plausibility:
     def fit(
         cls, lms: Sequence[LanguageModel], gold: Dataset, percentile: float, exempt: Container[str] = ()
     ) -> "Plausibility":
-        """The floors are low percentiles of true words that the LMs were not estimated on.
+        """Set the floors to low percentiles of true words that the LMs were not estimated on.
 
         A prior judges if there is one, and otherwise the model that is nearest to spelling.
         """

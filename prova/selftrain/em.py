@@ -51,7 +51,7 @@ class SelfTraining:
     whole: tuple[Model, Dataset] | None = None  # where dev is a fold: the seed of all the transcripts, and those
 
     def on_a_fold(self, seed: Model) -> tuple["SelfTraining", Model]:
-        """For a run with no dev set: the run that has the seed's first fold as dev, and the model that left it out."""
+        """Make the seed's first fold the dev set. Returns that run, and the model that left the fold out."""
         if not seed.folds:
             raise InputError(
                 f"{seed.name} has no folds; name held-out speech with --dev, or train the seed without one"
@@ -66,7 +66,7 @@ class SelfTraining:
         return replace(self, gold=gold, dev=dev, whole=(seed, self.gold)), seed.folds[0]
 
     def run(self, seed: Model, source: Path, out: Path, shard: Shard | None = None, one_round: bool = False) -> None:
-        """`source` is route's output, or for a baseline the pool itself.
+        """Self-train, and save the best round. `source` is route's output, or for a baseline the pool itself.
 
         A shard only does its share of the next round's E-step. With `one_round` no second round is trained.
         """
@@ -261,13 +261,13 @@ def _hours(labels: Sequence[PseudoLabel]) -> float:
 
 
 def best_round(rows: Sequence[Row]) -> int:
-    """Of the rounds whose dev WER is about the lowest and no higher than the seed's, that with the lowest loss."""
+    """Choose the round with the lowest loss, of those whose dev WER is about the lowest and not above the seed's."""
     limit = min(rows[0]["dev_wer"], (1 + TIE) * min(row["dev_wer"] for row in rows))
     return min((n for n, row in enumerate(rows) if row["dev_wer"] <= limit), key=lambda n: rows[n]["dev_loss"])
 
 
 def stopping_reason(rows: Sequence[Row], settings: EmSettings) -> str | None:
-    """`rows[0]` is the seed's."""
+    """Say why EM should stop after these rounds, if it should. `rows[0]` is the seed's."""
     if len(rows) > settings.rounds:
         return "that was the last round"
     if len(rows) <= settings.min_rounds:

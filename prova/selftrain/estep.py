@@ -41,7 +41,7 @@ class PseudoLabels:
 @dataclass(frozen=True)
 class EStep:
     settings: EmSettings
-    teachers: int  # how many of each case's lists are teachers'; a further one is the student's
+    teachers: int  # how many of each entry's lists are teachers'; a further one is the student's
     confidence_floor: float
     plausibility: Plausibility | None
     rescored: bool = False  # then the teachers have weighed every alternative, and C3 cannot remove a span's best
@@ -64,7 +64,7 @@ class EStep:
         return record | {"confidence": float(result.word_confidences.mean())}
 
     def _constrain(self, result: RoutingResult, counts: Counter[str]) -> tuple[dict[range, Distribution], float]:
-        """The spans, or none if the utterance sits out, and the share of its words that are doubtful."""
+        """The spans, or none if the utterance is left out, and the share of its words that are doubtful."""
         settings, pivot = self.settings, result.words
         support = TeacherSupport(pivot, result.entry.nbests[: self.teachers]) if settings.c3 else None
         spans, doubtful = {}, Counter[str]()

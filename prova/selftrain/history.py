@@ -19,7 +19,7 @@ LABELS, TABLE, ESTEP = "labels.jsonl.gz", "utt2outcome", "estep"  # in a round's
 
 class RoundHistory:
     def __init__(self, pool: Partition, routed: Path, rounds: Sequence[Path]):
-        """Of the outcomes it holds one byte for each utterance."""
+        """Open the earlier rounds. Of the outcomes it holds one byte for each utterance."""
         self._ids, self._starts = pool.lattices.ids, [0, *accumulate(pool.sizes)]
         self._outcomes = self._read((rounds[-1] if rounds else routed) / TABLE, pool)
         self._labels = enumerate(self._by_part([read_json_lines(folder / LABELS) for folder in rounds]))
@@ -43,7 +43,7 @@ class RoundHistory:
         return table["outcome"][theirs][ours.argsort()]
 
     def _by_part(self, streams: Sequence[Iterator[Record]]) -> Iterator[dict[str, Distribution]]:
-        """Each round's labels are in the pool's order. An utterance that sat a round out keeps its older ones."""
+        """Each round's labels are in the pool's order. An utterance that a round left out keeps its older ones."""
         heads = [next(stream, None) for stream in streams]
         for number in range(len(self._starts) - 1):
             ids, found = set(self._ids(number)), {}

@@ -45,11 +45,11 @@ class Labeller(Protocol):
     credits: list[Credit]  # of its teachers
 
     def label(self, this: Round, shard: Shard | None = None) -> PseudoLabels | None:
-        """A shard only leaves its parts."""
+        """Label the pool for a round. A shard only leaves its parts."""
 
 
 class TeacherLabels:
-    """PROVA-MG. The student joins the teachers' panel, and the judge is fitted again with it."""
+    """PROVA-MG. The student joins the teachers, and the confidence model is fitted again with it."""
 
     def __init__(self, routed: Path, settings: EmSettings, exempt: Container[str] = ()):
         record = read_record(routed / "route.json", "prova route")

@@ -18,7 +18,7 @@ def _figure(panels: int) -> tuple[Any, Any]:
 
 
 def draw_reliability(fits: Mapping[str, tuple[Mapping[str, ArrayLike], ArrayLike]], path: Path | IO[bytes]) -> None:
-    """By title: named confidences, and the outcomes. Each point is a bin, with an area in proportion to its count."""
+    """Draw a panel for each title's named confidences and outcomes. A bin's area is in proportion to its count."""
     figure, panels = _figure(len(fits))
     for axes, (title, (curves, right)) in zip(panels, fits.items(), strict=True):
         axes.plot([0, 1], [0, 1], color="grey", linestyle=":")
@@ -34,7 +34,7 @@ def draw_reliability(fits: Mapping[str, tuple[Mapping[str, ArrayLike], ArrayLike
 
 
 def draw_rounds(rounds: Sequence[Mapping[str, Any]], path: Path | IO[bytes]) -> None:
-    """Collapse shows as confidence rising while accuracy falls."""
+    """Draw EM's curves, in which collapse shows as confidence rising while accuracy falls."""
     figure, (axes,) = _figure(1)
     curves = {
         "labels' mean confidence": [(r["round"], r.get("confidence")) for r in rounds],

@@ -34,7 +34,7 @@ class Router(Settings):
 
     @classmethod
     def fit(cls, features: np.ndarray, targets: np.ndarray, settings: RouteSettings) -> "Router":
-        """`targets` index `OUTCOMES`."""
+        """Fit the router. `targets` index `OUTCOMES`."""
         options = {"objective": "multiclass", "num_class": len(OUTCOMES), "lambda_l2": 5.0, "min_data_in_bin": 1}
         trees = boost(features, targets, options | {"min_data_in_leaf": int(np.clip(len(targets) // 10, 2, 50))}, 60)
         return cls(trees=trees, discard_above=settings.discard_above)

@@ -28,7 +28,7 @@ class EmSettings(Settings):
     rescore: bool = True  # whether the teachers score the student's and each other's hypotheses
     hypotheses: int = Field(default=16, ge=1, le=1000)
     weights: OutcomeWeights = OutcomeWeights()
-    max_doubt: float = Field(default=0.7, ge=0, le=1)  # an utterance with a larger share of doubtful words sits out
+    max_doubt: float = Field(default=0.7, ge=0, le=1)  # an utterance with a larger share of doubtful words is unused
 
     c1: bool = True
     precision: float = Field(default=0.85, ge=0, le=1)

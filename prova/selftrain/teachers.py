@@ -51,7 +51,7 @@ class Partition(Speech):
 
 class TeacherLattices:
     def __init__(self, data: Speech, folders: Sequence[Path], order: Sequence[str] | None = None):
-        """`order` names the teachers that must be there, by identity, whatever order `folders` are in."""
+        """Open the folders. `order` names the teachers that must be there, by identity, in the order to use."""
         self.data = data
         found: dict[str, Lattices] = {}
         for lattices in map(Lattices, folders):
@@ -75,7 +75,7 @@ class TeacherLattices:
         return sorted({replace(credit, role="teacher") if credit.role == "backbone" else credit for credit in found})
 
     def batch(self, number: int, part: Dataset) -> list[TeacherNBests]:
-        """The cases of one of `partition`'s parts."""
+        """The entries of one of `partition`'s parts."""
         columns = []
         for lattices in self.lattices:
             found = lattices.part(number) if number < len(lattices.stems) else None

@@ -1,0 +1,1 @@
+"""A language's text: profiles, normalisation, CTC units, tags and sounds."""

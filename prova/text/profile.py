@@ -116,5 +116,5 @@ def _built_in(code: str) -> Profile | None:
 
 
 def sounds_of(profile: Profile) -> Sounds:
-    """Built-in sounds are looked up, not stored with data and models, so that those gain from better rules."""
+    """Look up a profile's sounds. Built-in ones are not stored with data and models, so that rules can improve."""
     return profile.sounds or (_built_in(profile.code) or profile).sounds or Sounds()

@@ -57,7 +57,7 @@ def _kind(letters: Sequence[tuple[str, bool]]) -> Kind:
 
 
 def tagged(marked: Marked) -> str:
-    """As the reference scorer reads it, with whole words in tags."""
+    """Write the tags as the reference scorer reads them, round whole words."""
     return " ".join(f"<tag {word}>" if kind else word for word, kind in marked)
 
 
@@ -73,14 +73,14 @@ def from_record(text: str, record: dict[str, list[int]]) -> Marked:
 
 
 def tag_terms(text: str, terms: Iterable[str]) -> str:
-    """Tags round whole terms, in any letter case, the longest first."""
+    """Put tags round whole terms, in any letter case, the longest first."""
     listed = "|".join(map(re.escape, sorted(filter(None, terms), key=len, reverse=True)))
     letter = rf"[^\W{_SCRIPTS}]"
     return re.sub(rf"(?<!{letter})(?:{listed})(?!{letter})", r"<tag \g<0>>", text, flags=re.I) if listed else text
 
 
 def tag_script(text: str, script: str) -> str:
-    """Tags round the letters of one Unicode script."""
+    """Put tags round the letters of one Unicode script."""
     import regex
 
     letter = rf"\p{{Script={regex.escape(script)}}}"

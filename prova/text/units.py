@@ -27,7 +27,7 @@ class Units:
         return not self._pattern.sub("", text)
 
     def encode(self, text: str) -> list[int]:
-        """Letters that are not units are left out."""
+        """Turn text into labels, leaving out letters that are not units."""
         return [self.index[symbol] for symbol in self._pattern.findall(text)]
 
     def target(self, text: str, wildcards: Container[str]) -> list[int]:
@@ -41,10 +41,10 @@ class Units:
         return [run[run[0] == BOUNDARY :] for run in runs]
 
     def decode(self, labels: Iterable[int]) -> str:
-        """Labels, not frames: repeats are real double letters."""
+        """Turn labels into text. They are not frames, so repeats are real double letters."""
         return " ".join("".join([self.symbols[label] for label in labels]).split())
 
 
 def frames_needed(labels: Sequence[int]) -> int:
-    """CTC needs a frame per label, and a blank between equal neighbours."""
+    """Count the frames that CTC needs: one a label, and a blank between equal neighbours."""
     return len(labels) + sum(a == b for a, b in itertools.pairwise(labels))

@@ -1,0 +1,1 @@
+"""Tonal languages: pitch, adapters that are conditioned on it, and the curriculum."""

@@ -27,7 +27,7 @@ class GatedAdapters(nn.Module):
         self.up_bias = nn.Parameter(torch.zeros(ADAPTERS, width))
 
     def forward(self, hidden: Tensor, z_scores: Tensor) -> Tensor:
-        """[batch, frames, width] and [batch, 5]."""
+        """Adapt [batch, frames, width] features by [batch, 5] z-scores."""
         gates = self.gate(z_scores)[:, None]
         inner = F.gelu(self.down(self.norm(hidden))) * gates.repeat_interleave(BOTTLENECK, dim=-1)
         return hidden + F.linear(inner, self.up) + gates @ self.up_bias
@@ -42,5 +42,5 @@ class ContourAdapter(nn.Module):
         self.up = nn.Parameter(torch.zeros(width, CONTOUR_WIDTH))
 
     def forward(self, hidden: Tensor, contours: Tensor) -> Tensor:
-        """[batch, frames, width], and [batch, frames, CONTOUR] with zeros as padding."""
+        """Adapt [batch, frames, width] features by [batch, frames, CONTOUR], with zeros as padding."""
         return hidden + F.linear(F.gelu(self.read(contours.transpose(1, 2))).transpose(1, 2), self.up)

@@ -36,7 +36,7 @@ def levels(f0: np.ndarray) -> np.ndarray:
 
 
 def tonal_features(f0: np.ndarray) -> np.ndarray | None:
-    """In the order of FEATURES. None with fewer than two voiced frames."""
+    """Compute the FEATURES of an F0 track. None with fewer than two voiced frames."""
     voiced = f0[f0 > 0].astype(float)
     if len(voiced) < 2:
         return None
@@ -58,7 +58,7 @@ class ToneStatistics(Settings):
         return cls(mean=table.mean(axis=0).tolist(), spread=table.std(axis=0).round(9).tolist())
 
     def z_scores(self, features: np.ndarray | None) -> np.ndarray:
-        """Neutral, at zero, for speech without pitch and for a feature that never varied."""
+        """Standardise features. They are zero for speech without pitch and for a feature that never varied."""
         if features is None:
             return np.zeros(len(FEATURES))
         spread = np.array(self.spread)
@@ -70,7 +70,7 @@ class SavedFields(Settings):
 
 
 def contour(f0: np.ndarray, frames: int) -> torch.Tensor:
-    """[frames, CONTOUR]. Height is from the utterance's median, which needs no speaker labels and bridges the gaps."""
+    """Describe the pitch as [frames, CONTOUR]. Height is from the utterance's median, which needs no speaker labels."""
     rows, voiced = np.zeros((2 * frames, CONTOUR // 2), np.float32), np.flatnonzero(f0 > 0)
     if len(voiced) >= 2:
         semitones = 12 * np.log2(f0[voiced] / np.median(f0[voiced]))

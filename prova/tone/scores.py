@@ -32,7 +32,7 @@ QUINTILES = 5
 
 
 def cross_fitted(data: Dataset, dev: Dataset, out: Path, model: ModelSettings, settings: TrainSettings) -> list[Model]:
-    """Models that have each missed a share of `data`. Readings of one sentence are missed together."""
+    """Train models that have each missed a share of `data`. Readings of one sentence are missed together."""
     sentences = sorted({text for text in data.texts if text}, key=digest)
     if len(sentences) < FOLDS:
         raise InputError(f"{data.path} has too few sentences to train on some and score the rest; pass --model")

@@ -26,7 +26,7 @@ COLUMNS = ("matched", "transfer", "gap")
 def cross_corpus(
     names: Sequence[str], matched: Sequence[Dataset], transfer: Sequence[Dataset], out: Path, drop_marks: bool
 ) -> list[str]:
-    """Returns the lines of `table.md`. The decodes stay in `out`, so that a rerun only scores."""
+    """Write `table.md`, and return its lines. The decodes stay in `out`, so that a rerun only scores."""
     pairs = _paired(matched, transfer)
     rows = []
     for name in names:

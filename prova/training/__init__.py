@@ -1,0 +1,1 @@
+"""The one training loop, with its examples, losses and hooks."""

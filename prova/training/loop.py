@@ -157,7 +157,7 @@ def _step(
 
 @torch.no_grad()
 def evaluate(network: Network, examples: Sequence[Example]) -> dict[str, float]:
-    """Held-out loss and error, per token."""
+    """Measure the held-out loss and error, per token."""
     batches = shuffled_batches(examples, TrainSettings(balance=0), random.Random("0-0"))
     results = [_forward(network, batch, None) for batch in batches]
     tokens = sum(one.tokens for one in results)

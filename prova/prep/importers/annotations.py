@@ -27,7 +27,7 @@ class Annotated:
 
 
 def read_annotated(source: Path, suffix: str, wanted: Sequence[str]) -> list[Item]:
-    """`source` is one file, or a folder with such files at any depth."""
+    """Read one ELAN file or TextGrid, or a folder with such files at any depth."""
     root, files = (source, users_files(source)) if source.is_dir() else (source.parent, [source])
     if not (own := with_suffix(files, {suffix}) if source.is_dir() else files):
         raise InputError(f"{source} holds no {suffix} files; check the path")

@@ -23,7 +23,7 @@ def _tables(source: Path, *folders: Path) -> list[Path]:
 
 
 def read_common_voice(source: Path) -> list[Item]:
-    """`validated.tsv` is not read, since it holds dev and test too."""
+    """Read one language of Common Voice, but not `validated.tsv`, since it holds dev and test too."""
     items, tables = [], _tables(source, source)
     others = (table.name for table in sorted(source.glob("*.tsv")) if table not in tables)
     report_skipped("tables outside the corpus's splits", others, "prova prep table imports any one of them")
@@ -36,7 +36,7 @@ def read_common_voice(source: Path) -> list[Item]:
 
 
 def read_fleurs(source: Path) -> list[Item]:
-    """In the Hub's layout, packed or not, or in Lhotse's. The corpus does not say who speaks."""
+    """Read FLEURS in the Hub's layout, packed or not, or in Lhotse's. The corpus does not say who speaks."""
     items, source = [], source.absolute()
     for table in _tables(source, source, source.parent / "metadata" / source.name):
         split, archive = table.stem, source / "audio" / f"{table.stem}.tar.gz"

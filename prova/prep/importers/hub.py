@@ -103,7 +103,7 @@ def _json_rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def read_any_dataset(source: Path) -> list[Item]:
-    """As `read_hub`, with a notice if the transcripts may be under a name that is not known."""
+    """Read a dataset, with a notice if the transcripts may be under a name that is not known."""
     items = read_hub(source)
     if items and not any(item.text for item in items) and (notes := ", ".join(items[0].custom)):
         say_once(f"{source} gives no transcripts, and only notes: {notes}; if one is the transcript, call it text")
@@ -111,7 +111,7 @@ def read_any_dataset(source: Path) -> list[Item]:
 
 
 def read_swivuriso(source: Path) -> list[Item]:
-    """One language's folder. Its `dev_test` is the test set. Tags such as `[um]` are no words, but `[?]` is speech."""
+    """Read one language. Its `dev_test` is the test set. Tags such as `[um]` are no words, but `[?]` is speech."""
     items = read_hub(source)
     if not any(item.text for item in items):
         raise InputError(f"{source} has no column called transcript; name one language's folder of Swivuriso")
@@ -127,7 +127,7 @@ def with_words(items: Sequence[Item]) -> list[Item]:
 
 
 def read_waxal(source: Path, codes: Sequence[str]) -> list[Item]:
-    """The dataset's top folder. Its second set of splits is used, in which no speaker is in two."""
+    """Read WAXAL's top folder. Its second set of splits is used, in which no speaker is in two."""
     code = next((code for code in codes if (source / "data" / "ASR" / code).is_dir()), None)
     if code is None:
         raise InputError(f"{source} has no data/ASR/{codes[-1]}; name a copy of google/WaxalNLP, and its --language")

@@ -48,7 +48,7 @@ class Finder:
 
     @classmethod
     def around(cls, file: Path) -> "Finder":
-        """For one file: its folder, or the one above if that sorts files by kind."""
+        """Search round one file: its folder, or the one above if that sorts files by kind."""
         file = file.absolute()
         return cls(file.parent if session_of(Path(file.parent.name, file.name)) else file.parent.parent)
 

@@ -106,7 +106,7 @@ def _starred(text: str) -> str:
 
 
 def read_vimedcss(source: Path) -> list[Item]:
-    """Terms come from `cs_terms_list`. The video stands for the speaker, so that a bootstrap can group by it."""
+    """Read ViMedCSS, tagging `cs_terms_list`. The video stands for the speaker, so a bootstrap can group by it."""
     items = []
     for item in read_hub(source):
         custom = dict(item.custom)

@@ -71,7 +71,7 @@ def with_speakers_terms(items: Sequence[Item], people: Sequence[Item]) -> list[I
 
 
 def restrict_overlaps(items: Sequence[Item], copies: Sequence[Sequence[Path]]) -> list[Item]:
-    """Whatever overlaps speech of tier D is of that tier, in the same file or in a copy of it.
+    """Give tier D to whatever overlaps speech of that tier, in the same file or in a copy of it.
 
     Other media of one recording need not be in step, so there all of it is.
     """
