@@ -5,10 +5,10 @@ Order matters: it is that of random draws, and of the parts of a model's fingerp
 
 PLUGINS = {
     # Fields that are added to the core's records of these names.
-    "ModelSettings": ["prova.tone.settings:ModelFields", "prova.latents.fields:ModelFields"],
+    "ModelSettings": ["prova.tone.settings:ModelFields", "prova.latents.settings:ModelFields"],
     "TrainSettings": ["prova.tone.settings:TrainFields"],
     "LossSettings": ["prova.codeswitch.settings:LossFields"],
-    "Example": ["prova.codeswitch.settings:ExampleFields", "prova.latents.fields:ExampleFields"],
+    "Example": ["prova.codeswitch.settings:ExampleFields", "prova.latents.settings:ExampleFields"],
     "ModelConfig": [
         "prova.tone.prosody:SavedFields",
         "prova.latents.varieties:SavedFields",
