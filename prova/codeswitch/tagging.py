@@ -26,28 +26,30 @@ class TagSources:
     matrix: Sequence[Path] = ()
 
 
-def _tagger(clues: TagSources, data: Dataset) -> Callable[[str], Marked]:
-    if sum(map(bool, (clues.terms, clues.script, clues.embedded))) != 1 or (clues.matrix and not clues.embedded):
+def _tagger(sources: TagSources, data: Dataset) -> Callable[[str], Marked]:
+    if sum(map(bool, (sources.terms, sources.script, sources.embedded))) != 1 or (
+        sources.matrix and not sources.embedded
+    ):
         raise InputError("give one way to find the embedded words: --terms, --script, or --embedded text")
-    if clues.script:
-        return lambda text: untagged(tag_script(text, str(clues.script)), str(data.path), str)
-    if clues.terms:
-        by_start = grouped(read_sentences(clues.terms, data.profile), lambda term: mixed_tokens([term])[0])
+    if sources.script:
+        return lambda text: untagged(tag_script(text, str(sources.script)), str(data.path), str)
+    if sources.terms:
+        by_start = grouped(read_sentences(sources.terms, data.profile), lambda term: mixed_tokens([term])[0])
         return lambda text: untagged(
             tag_terms(text, [term for token in mixed_tokens([text]) for term in by_start[token]]), str(data.path), str
         )
-    matrix = word_counts(clues.matrix or [data.path], data.profile)
-    identifier = Identifier.from_texts(matrix, word_counts(clues.embedded, data.profile))
+    matrix = word_counts(sources.matrix or [data.path], data.profile)
+    identifier = Identifier.from_texts(matrix, word_counts(sources.embedded, data.profile))
     identifier.mark([word for text in data.texts for word in text.split()])  # all at once is far quicker
     return lambda text: identifier.mark(text.split())
 
 
-def tag(data: Dataset, clues: TagSources, out: Path) -> tuple[int, Detection | None]:
+def tag(data: Dataset, sources: TagSources, out: Path) -> tuple[int, Detection | None]:
     """Tag the embedded words. Returns how many, and how that compares with the tags that `data` has, if any."""
     data.require_apart(out)
     if not any(data.texts):
         raise InputError(f"{data.path} holds no transcripts; only transcribed speech can be tagged")
-    tagger = _tagger(clues, data)
+    tagger = _tagger(sources, data)
     marks = {u.id: tagger(u.text) for u in data.utterances if u.text is not None}
     pairs = [pair for u in data.utterances if (known := u.marked) for pair in aligned_labels(known, marks[u.id])]
     detection = Detection.of(pairs) if pairs else None

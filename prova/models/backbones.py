@@ -21,6 +21,7 @@ class Backbone:
     """The first `depth` layers of a checkpoint's encoder, in evaluation mode."""
 
     model_class: ClassVar[str]
+    default_layers: ClassVar[tuple[float, ...]]  # the most phonetic depths, as shares of the whole
     depth_key: ClassVar[str] = "num_hidden_layers"
     width_key: ClassVar[str] = "hidden_size"
     attention_maps: ClassVar[tuple[str, ...]] = ("q_proj", "k_proj", "v_proj", "out_proj")
@@ -70,6 +71,7 @@ class Backbone:
 
 class W2vBert(Backbone):
     model_class = "Wav2Vec2BertModel"
+    default_layers = (10 / 24, 12 / 24, 14 / 24, 16 / 24)
     attention_maps = ("linear_q", "linear_k", "linear_v", "linear_out")
 
     def __init__(self, checkpoint: Checkpoint, depth: int, dtype: torch.dtype, adapter: str | None = None):
@@ -89,6 +91,7 @@ class Wav2Vec2(Backbone):
     """wav2vec 2.0, XLS-R and MMS."""
 
     model_class = "Wav2Vec2Model"
+    default_layers = (6 / 12, 7 / 12, 8 / 12, 9 / 12)
 
     def front(self, samples: np.ndarray, padded: bool) -> Tensor:
         model = self.model
@@ -99,6 +102,7 @@ class Wav2Vec2(Backbone):
 
 class Whisper(Backbone):
     model_class = "WhisperModel"
+    default_layers = (8 / 12, 10 / 12, 12 / 12)
     depth_key = "encoder_layers"
     width_key = "d_model"
     feed_forward_maps = ("fc1", "fc2")

@@ -26,12 +26,6 @@ from prova.models.whisper import WhisperDecoder, WhisperTokens
 from prova.plugins import plugins
 from prova.text.units import Units
 
-# The depths, as shares of the whole, where each family's layers are most phonetic.
-DEFAULT_LAYERS = {
-    "wav2vec2-bert": (10 / 24, 12 / 24, 14 / 24, 16 / 24),
-    "wav2vec2": (6 / 12, 7 / 12, 8 / 12, 9 / 12),
-    "whisper": (8 / 12, 10 / 12, 12 / 12),
-}
 DENOMINATOR = ("denominator.successors", "denominator.scores")
 
 _MEMORY = MemoryCache()
@@ -216,7 +210,7 @@ def _resolved(settings: ModelSettings) -> ModelSettings:
         raise InputError(f"the attention objective and `padded` need a Whisper backbone, not {checkpoint.name}")
     if checkpoint.config.get("adapter_attn_dim") and not settings.language:
         raise InputError(f"{checkpoint.name} has an adapter for each language; choose one with `model.language`")
-    layers = settings.layers or tuple(sorted({round(share * total) for share in DEFAULT_LAYERS[checkpoint.model_type]}))
+    layers = settings.layers or tuple(sorted({round(share * total) for share in family.default_layers}))
     depth = total if attends else max(layers)
     cut = depth if settings.cut is None else settings.cut
     if depth > total:

@@ -30,10 +30,8 @@ def switch_detection(data: Dataset, decoded: Path) -> Detection:
 def latent_section(recipe: Path) -> Iterator[str]:
     folders = {name: recipe / "exp" / name / "decode" / "test" for name in SYSTEMS}
     home = Path("data/varieties/test" if (recipe / "data" / "varieties" / "test" / CUTS).is_file() else "data/test")
-    test, settings = (
-        replace(Dataset.load(recipe / home), path=home),
-        latents_of(Model.open(recipe / "exp" / "latents").settings),
-    )
+    test = replace(Dataset.load(recipe / home), path=home)
+    settings = latents_of(Model.open(recipe / "exp" / "latents").settings)
     if not settings:
         raise InputError(f"{recipe / 'exp' / 'latents'} had no labels to learn from; remove the config's `latents`")
     scores = {name: score_files(recipe / home, folder) for name, folder in folders.items()}

@@ -76,7 +76,7 @@ def _loss(
         own = own * ~torch.tensor(network.tokens.within(sample.text, spans), device=own.device)
     loss, owners = own.sum(), [kind for kind, texts in sample.competitors.items() for _ in texts]
     for hook in hooks():
-        rows = [0, *(row for row, owner in enumerate(owners, 1) if owner is type(hook))]
+        rows = [0, *(row for row, owner in enumerate(owners, 1) if owner is type(hook))] if owners else slice(None)
         loss = hook.loss(loss, sample, Scores(own, totals[rows], lengths[rows], network.tokens), settings)
     return loss
 

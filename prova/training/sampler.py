@@ -55,7 +55,7 @@ def shuffled_batches(examples: Sequence[Example], settings: TrainSettings, draw:
     # Competitors are drawn apart, so that systems with and without them see the same batches.
     apart, samples = random.Random(hash(draw.getstate()[1])), []
     for e in _balanced(examples, settings.balance, draw):
-        competitors = {type(hook): hook.competitors(e, settings, apart) for hook in hooks()}
+        competitors = {type(hook): texts for hook in hooks() if (texts := hook.competitors(e, settings, apart))}
         samples.append(Sample(e, draw.choices(e.texts, e.probabilities)[0], draw.choice(e.speeds), competitors))
     samples.sort(key=lambda sample: sample.seconds * draw.uniform(0.95, 1.05))
     batches: list[list[Sample]] = [[]]
