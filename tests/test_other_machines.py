@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 
+import huggingface_hub
 import pytest
 import torch
 import transformers
@@ -80,6 +81,7 @@ def test_on_windows_the_launcher_says_where_to_run(prova, tmp_path, monkeypatch)
 def downloaded(tiny, tmp_path, monkeypatch):
     """Puts a tiny checkpoint into an empty hub cache, under a commit that is not main's. No connection can be made."""
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    huggingface_hub.close_session()  # or a connection that an earlier test left open would be used
     for owner, name in ((socket, "getaddrinfo"), (socket.socket, "connect")):
         monkeypatch.setattr(owner, name, lambda *_, **__: pytest.fail("it asked the network"))
 
