@@ -67,6 +67,13 @@ def test_the_command_reference_has_every_command_and_option():
         assert all(option in sections[name] for p in command.params for option in p.opts if option[0] == "-"), name
 
 
+def test_help_lists_each_command_once_under_a_task(prova):
+    _, *groups = re.findall(r"(?m)^(\S.*):\n((?:  .*\n)+)", prova("--help").out)  # after the options
+    listed = [name for _, rows in groups for name in re.findall(r"(?m)^  (\S+)", rows)]
+    assert sorted(listed) == sorted(typer.main.get_command(app).commands)
+    assert groups[0][0] == "Build a recogniser" and "Commands" not in dict(groups)
+
+
 def test_links_between_pages_lead_somewhere():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("egs/*/*.md")]:
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):

@@ -51,6 +51,11 @@ def test_every_shipped_config_is_valid_and_the_gpu_one_has_the_methods_teachers(
     assert configs["kinyarwanda_selftrain", "cpu"] == malagasy
 
 
+def test_a_second_model_needs_the_embedded_language_before_a_recipe_starts(prova, tmp_path):
+    config = write(tmp_path / "c.yaml", "switching: {second: openai/whisper-tiny}")
+    assert "near_miss.embedded" in prova.refuses("recipe", "check", config)
+
+
 def test_each_ablation_changes_what_it_names():
     path = ROOT / "egs" / "malagasy" / "conf" / "cpu.yaml"
     runs = {run.name: run for run in load_config(path).ablation_runs()}

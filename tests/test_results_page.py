@@ -38,3 +38,9 @@ def test_the_results_cover_the_sets_that_exist(demo, tmp_path, sets, calibrated_
     page = (tmp_path / "RESULTS.md").read_text(encoding="utf-8")
     assert [name for name in ("dev", "test") if f"| {name} | what it is |" in page] == sets
     assert f"| teacher | {calibrated_on} WER |" in page and ("## Word confidences" in page) == ("test" in sets)
+    assert "Overlap" not in page
+
+    for name in sets:
+        write(tmp_path / "exp" / "final" / "decode" / name / "trained_on", Dataset.load(demo / name).utterances[0].id)
+        write_results(tmp_path, tmp_path / "again.md", RecipeConfig())
+        assert f"**final on {name}.** Overlap with training" in (tmp_path / "again.md").read_text(encoding="utf-8")
