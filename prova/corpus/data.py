@@ -17,7 +17,7 @@ from prova.corpus.audio import Clip
 from prova.corpus.audio_links import AudioFinder, pointed_at, recorded_digest, was_replaced, with_digest
 from prova.errors import InputError
 from prova.io.atomic import write_json
-from prova.io.files import read_lines, table_writer
+from prova.io.files import json_rows, table_writer
 from prova.io.stamps import was_edited
 from prova.io.steps import digest
 from prova.jobs.shards import by_seconds
@@ -168,14 +168,8 @@ class Manifest(Speech):
 
     def __iter__(self) -> Iterator[Utterance]:
         followed = AudioFinder(self.path)
-        for number, line in enumerate(read_lines(self.path / CUTS), 1):
-            try:
-                yield Utterance.from_cut(followed(json.loads(line)))
-            except (ValueError, LookupError, TypeError, AttributeError):
-                raise InputError(
-                    f"{self.path / CUTS}, line {number}: not a cut of one utterance in an audio file; "
-                    "import the manifest with prova prep lhotse"
-                ) from None
+        problem = "not a cut of one utterance in an audio file; import the manifest with prova prep lhotse"
+        return (u for _, u in json_rows(self.path / CUTS, lambda cut: Utterance.from_cut(followed(cut)), problem))
 
 
 @dataclass(frozen=True)
@@ -269,11 +263,7 @@ def replaced_audio(utterance: Utterance) -> InputError:
 
 
 def read_json_lines(path: Path) -> Iterator[dict[str, Any]]:
-    for number, line in enumerate(read_lines(path), 1):
-        try:
-            yield dict(json.loads(line))
-        except (ValueError, TypeError):
-            raise InputError(f"{path}, line {number} is damaged; remove the file and run the command again") from None
+    return (record for _, record in json_rows(path, dict, "it is damaged; remove the file and run the command again"))
 
 
 @contextmanager

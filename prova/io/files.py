@@ -4,6 +4,7 @@ import bz2
 import codecs
 import gzip
 import io
+import json
 import lzma
 import os
 import re
@@ -13,13 +14,14 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from prova.errors import InputError, first_line
 from prova.io.atomic import write_lines
 from prova.io.encodings import MAC, NAMES, WINDOWS, detect
 from prova.io.progress import say
 
+T = TypeVar("T")
 OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
 BLOCK = 1 << 16
 BOM = "\ufeff"
@@ -35,6 +37,20 @@ def read_lines(path: Path) -> Iterator[str]:
     """The lines of a text file, plain or compressed, without their endings. It is read a block at a time."""
     with _opened(path) as file:
         yield from _lines(file, path)
+
+
+def filled_lines(path: Path) -> Iterator[tuple[str, str]]:
+    """Each line that is not blank, after its place in the file, for messages."""
+    return ((f"{path}, line {number}", line) for number, line in enumerate(read_lines(path), 1) if line.strip())
+
+
+def json_rows(path: Path, parse: Callable[[Any], T], problem: str) -> Iterator[tuple[str, T]]:
+    """Each line's place and parsed JSON. `problem` says what a bad line is, and may quote the parser's `{reason}`."""
+    for where, line in filled_lines(path):
+        try:
+            yield where, parse(json.loads(line))
+        except (ValueError, LookupError, TypeError, AttributeError, AssertionError) as error:
+            raise InputError(f"{where}: {problem.format(reason=first_line(error))}") from None
 
 
 def read_text(path: Path) -> str:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from prova.errors import InputError
-from prova.io.files import read_lines
+from prova.io.files import filled_lines
 from prova.io.skipped import report_skipped
 from prova.io.tables import read_rows
 from prova.prep.importers import Item, as_id
@@ -43,11 +43,8 @@ def read_fleurs(source: Path) -> list[Item]:
         folder = next((folder for folder in (source / "audio" / split, source / split) if folder.is_dir()), None)
         if not folder and not archive.is_file():
             raise InputError(f"{source} has neither audio/{split}/ nor {archive.name}; download it, or remove {table}")
-        for number, line in enumerate(read_lines(table), 1):
-            if not line.strip():
-                continue
-            where, cells = f"{table}, line {number}", line.rstrip().split("\t")
-            if len(cells) != FLEURS_COLUMNS:
+        for where, line in filled_lines(table):
+            if len(cells := line.rstrip().split("\t")) != FLEURS_COLUMNS:
                 raise InputError(f"{where}: {len(cells)} tab-separated cells, not FLEURS's 7; restore the makers' file")
             name, custom = Path(cells[1]), {"gender": cells[6].strip().lower()}
             audio = folder / name if folder else Packed(archive, name.name, ".wav")

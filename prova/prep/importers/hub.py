@@ -1,6 +1,5 @@
 """Hugging Face datasets on disk, such as WAXAL and Swivuriso: Parquet shards, or audio folders with metadata."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from prova.errors import InputError
-from prova.io.files import read_lines
+from prova.io.files import json_rows
 from prova.io.progress import say_once
 from prova.io.skipped import report_skipped
 from prova.io.tables import read_rows
@@ -88,18 +87,10 @@ def _shard(path: Path, root: Path) -> Iterator[Row]:
 
 
 def _listing(path: Path, root: Path) -> Iterator[Row]:
-    for where, cells in _json_rows(path) if path.suffix.lower() == ".jsonl" else read_rows(path, COLUMNS, ["path"]):
+    objects = json_rows(path, lambda row: {k.lower(): v for k, v in row.items()}, "not a JSON object; correct the line")
+    for where, cells in objects if path.suffix.lower() == ".jsonl" else read_rows(path, COLUMNS, ["path"]):
         name = str(cells[_audio_column(list(cells), where)])
         yield where, cells, locate(name, path.parent), path_id(path.parent.relative_to(root) / (name or "unnamed"))
-
-
-def _json_rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    for number, line in enumerate(read_lines(path), 1):
-        try:
-            if line.strip():
-                yield f"{path}, line {number}", {key.lower(): value for key, value in json.loads(line).items()}
-        except (ValueError, AttributeError):
-            raise InputError(f"{path}, line {number}: not a JSON object; correct the line") from None
 
 
 def read_any_dataset(source: Path) -> list[Item]:

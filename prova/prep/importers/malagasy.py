@@ -5,7 +5,7 @@ from pathlib import Path
 
 from prova.corpus.audio import AUDIO_SUFFIXES
 from prova.errors import InputError
-from prova.io.files import read_lines
+from prova.io.files import filled_lines
 from prova.io.progress import say
 from prova.io.tables import read_rows
 from prova.prep.importers import Item
@@ -28,23 +28,21 @@ def read_malagasy(source: Path, splits: Path, profile: Profile) -> list[Item]:
     batches = {row["recording_batch"]: row for _, row in read_rows(splits, SPLIT_COLUMNS, list(SPLIT_COLUMNS))}
     files = {file.stem: file.absolute() for file in sorted(folder.glob("*")) if file.suffix.lower() in AUDIO_SUFFIXES}
     listed, seen_in = [], defaultdict(set)
-    for number, line in enumerate(read_lines(listing), 1):
+    for where, line in filled_lines(listing):
         name, comma, text = line.strip().partition(",")
-        if name and not comma:
-            raise InputError(f"{listing}, line {number}: no comma after the file name; write 'file, TEXT'")
+        if not comma:
+            raise InputError(f"{where}: no comma after the file name; write 'file, TEXT'")
         if batch := batches.get(name[:BATCH]):
             stem, split, text = Path(name.strip()).stem, batch["split"].lower(), profile.normalise(text)
             audio = files.get(stem, folder / name)
-            listed.append(Item(f"{listing}, line {number}", stem, stem, audio, text, batch["speaker"], split=split))
+            listed.append(Item(where, stem, stem, audio, text, batch["speaker"], split=split))
             seen_in[text].add(split)
 
     items, repeated = [], 0
     for item in (one for whole in listed for one in placed(whole, whole.split)):
-        if item.split == POOL:
-            items.append(item)
-        elif item.split in ("dev", "test") and len(seen_in[item.text or ""]) > 1:
+        if item.split in ("dev", "test") and len(seen_in[item.text or ""]) > 1:
             repeated += 1
-        elif item.text:
+        elif item.text or item.split == POOL:
             items.append(item)
     say(f"left out {repeated} transcripts in dev or test that another split also has")
     return items

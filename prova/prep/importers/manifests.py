@@ -1,6 +1,5 @@
 """Lhotse manifests: cuts, or recordings with or without supervisions."""
 
-import json
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -10,7 +9,7 @@ from lhotse import Recording, SupervisionSegment
 from lhotse.cut.set import deserialize_cut
 
 from prova.errors import InputError, first_line
-from prova.io.files import read_lines
+from prova.io.files import json_rows
 from prova.io.skipped import report_skipped
 from prova.prep.importers import Item, as_id, locate
 
@@ -31,14 +30,7 @@ def read_manifests(source: Path) -> list[Item]:
 def _read(path: Path, split: str) -> list[Item]:
     try:
         return _items(path, split)
-    except (
-        TypeError,
-        AttributeError,
-        ValueError,
-        KeyError,
-        IndexError,
-        OverflowError,
-    ) as error:  # Lhotse checks no types
+    except (TypeError, AttributeError, ValueError, LookupError, OverflowError) as error:  # Lhotse checks no types
         raise InputError(
             f"{path}: a field holds the wrong kind of value ({first_line(error)}); check the manifest"
         ) from None
@@ -74,15 +66,7 @@ def _items(path: Path, split: str) -> list[Item]:
 
 
 def _records(path: Path, parse: Callable[[dict[str, Any]], Any], kind: str) -> Iterator[tuple[str, Any]]:
-    for number, line in enumerate(read_lines(path), 1):
-        if line.strip():
-            try:
-                record = parse(json.loads(line))
-            except (ValueError, TypeError, KeyError, AssertionError, AttributeError) as error:
-                raise InputError(
-                    f"{path}, line {number}: not a Lhotse {kind} ({first_line(error)}); check the manifest"
-                ) from None
-            yield f"{path}, line {number}", record
+    return json_rows(path, parse, f"not a Lhotse {kind} ({{reason}}); check the manifest")
 
 
 def _cuts(path: Path) -> Iterator[tuple[str, Recording, float, SupervisionSegment]]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from prova.corpus.audio import AUDIO_SUFFIXES
 from prova.errors import InputError
-from prova.io.files import read_lines
+from prova.io.files import filled_lines, read_text
 from prova.io.skipped import report_skipped
 from prova.prep.importers import Item
 from prova.prep.importers.table import read_sentence_table
@@ -29,24 +29,21 @@ def read_kinyarwanda(source: Path) -> list[Item]:
 def read_yoruba(source: Path) -> list[Item]:
     if (source / TABLE).is_file():
         return read_sentence_table(source / TABLE)
-    listing = source / "data" / "raw_text_file.txt"
-    lines = ((number, line.partition(":")) for number, line in enumerate(read_lines(listing), 1))
-    prompts = ((f"{listing}, line {number}", key.strip(), text) for number, (key, _, text) in lines)
+    lines = ((where, line.partition(":")) for where, line in filled_lines(source / "data" / "raw_text_file.txt"))
+    prompts = ((where, key.strip(), text) for where, (key, _, text) in lines)
     return _recorded(prompts, source / "data" / "records", "yor")
 
 
 def _numbered(listing: Path, charset: Path) -> Iterator[Prompt]:
     try:
-        letters = {
-            str(number): str(letter) for letter, number in ast.literal_eval("\n".join(read_lines(charset))).items()
-        }
+        letters = {str(number): str(letter) for letter, number in ast.literal_eval(read_text(charset)).items()}
     except (ValueError, SyntaxError, AttributeError):
         raise InputError(f"{charset} should map each letter to its number; restore the makers' file") from None
-    for number, line in enumerate(read_lines(listing), 1):
-        key, *codes = line.split() or [""]
+    for where, line in filled_lines(listing):
+        key, *codes = line.split()
         if strange := [code for code in codes if code not in letters]:
-            raise InputError(f"{listing}, line {number}: {charset} has no letter {strange[0]}; restore both files")
-        yield f"{listing}, line {number}", key, "".join(letters[code] for code in codes)
+            raise InputError(f"{where}: {charset} has no letter {strange[0]}; restore both files")
+        yield where, key, "".join(letters[code] for code in codes)
 
 
 def _recorded(prompts: Iterable[Prompt], folder: Path, speaker: str) -> list[Item]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from prova.errors import InputError
-from prova.io.files import read_lines
+from prova.io.files import filled_lines
 from prova.io.skipped import report_skipped
 from prova.prep.importers import Item
 from prova.prep.importers.links import folded, session_of
@@ -38,7 +38,7 @@ class Sidecars:
         if not (file := self.of(Path(str(whole.audio)))):
             return [whole]
         self.read.add(file)
-        lines = [(f"{file}, line {n}", line.strip()) for n, line in enumerate(read_lines(file), 1) if line.strip()]
+        lines = [(where, line.strip()) for where, line in filled_lines(file)]
         if lines and LABEL.fullmatch(lines[0][1]):
             return _labelled(whole, lines) or [whole]
         if timed := [where for where, line in lines if TIMED.search(line)]:
