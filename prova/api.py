@@ -54,7 +54,7 @@ def _clip(audio: str | os.PathLike[str], start: float, end: float | None) -> "Cl
     info = probe(Path(audio))
     if info.notice:
         say(info.notice)
-    length = info.samples / info.sample_rate
+    length = info.seconds
     end = length if end is None else min(end, length)
     if not 0 <= start < end:
         raise InputError(f"{audio} lasts {length:.2f} s; choose a start from 0, before the end")

@@ -48,6 +48,10 @@ class AudioInfo:
     channels: int
     notice: str | None = field(default=None, compare=False)  # names any gap or damage, for the user
 
+    @property
+    def seconds(self) -> float:
+        return self.samples / self.sample_rate
+
 
 @dataclass(frozen=True, slots=True)
 class Clip:

@@ -71,7 +71,7 @@ class Output:
 
     @property
     def stamp(self) -> Stamp:
-        return Stamp.of(self.out, self.step)
+        return Stamp.read(self.out / f".{self.step}.stamp")
 
     def check(self, names: Iterable[str] = ()) -> None:
         """Refuse now, before the work is done, if files of these names could not be written."""

@@ -1,13 +1,11 @@
 """Writing spreadsheets, in which text stays text and is never taken for a formula."""
 
 import csv
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 GUARD = "'"  # spreadsheet programs take a cell that starts with it as text
-CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]], link: str | None = None) -> None:
@@ -29,6 +27,7 @@ def unguarded(cell: str) -> str:
 
 def _write_workbook(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]], link: str | None) -> None:
     from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE as CONTROL
     from openpyxl.styles import Alignment, Font
     from openpyxl.utils import get_column_letter
 

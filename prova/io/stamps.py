@@ -34,10 +34,6 @@ class Stamp:
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return cls(path)
 
-    @classmethod
-    def of(cls, folder: Path, step: str) -> "Stamp":
-        return cls.read(folder / f".{step}.stamp")
-
     def write(self) -> None:
         record = {"key": self.key, "files": dict(sorted(self.files.items()))}
         more = {name: value for name in ("pending", "sources") if (value := getattr(self, name))}

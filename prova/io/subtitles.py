@@ -44,10 +44,8 @@ def write_subtitles(stem: Path, media: Path, speakers: Mapping[str, Sequence[Phr
     """Write SRT, VTT and ELAN files that will lie in `home`. An unknown speaker's phrases have an empty name."""
     cues = _shown([cue for phrases in speakers.values() for phrase in phrases for cue in _cues(phrase)], CUE_SECONDS)
     srt = (line for n, cue in enumerate(cues, 1) for line in (str(n), *_lines(cue, ",")))
-    write_lines(stem.with_name(f"{stem.name}.srt"), srt)
-    write_lines(
-        stem.with_name(f"{stem.name}.vtt"), ["WEBVTT", "", *(line for cue in cues for line in _lines(cue, "."))]
-    )
+    write_lines(Path(f"{stem}.srt"), srt)
+    write_lines(Path(f"{stem}.vtt"), ["WEBVTT", "", *(line for cue in cues for line in _lines(cue, "."))])
     tiers = []
     for speaker, phrases in speakers.items():
         tag, words = f"@{speaker}" if speaker else "", [word for phrase in phrases for word in phrase]
@@ -56,7 +54,7 @@ def write_subtitles(stem: Path, media: Path, speakers: Mapping[str, Sequence[Phr
         scores = [Annotation(word.start, word.end, f"{word.confidence:.2f}") for word in words]
         tiers.append(Tier(f"transcript{tag}", _apart(_shown(phrases)), speaker))
         tiers += [Tier(f"words{tag}", timed, speaker), Tier(f"confidence{tag}", scores, speaker, f"words{tag}")]
-    write_elan(stem.with_name(f"{stem.name}.eaf"), media, tiers, home)
+    write_elan(Path(f"{stem}.eaf"), media, tiers, home)
 
 
 def _cues(phrase: Phrase) -> Iterator[Phrase]:

@@ -81,18 +81,10 @@ class Launch:
         words = [*_torchrun(options, slurm), *words]
         command = " ".join(word if SHELL_WORDS.fullmatch(word) else shlex.quote(word) for word in words)
 
-        def numbered(text: str, number: int) -> str:
-            return text.replace(variable, str(number)) if variable else text
-
-        return cls(
-            [Job(numbered(command, number), Path(numbered(log, number))) for number in numbers],
-            options,
-            scheduling,
-            slurm,
-            variable,
-            numbers,
-            rest,
-        )
+        jobs = [Job(command, Path(log))]
+        if variable:
+            jobs = [Job(command.replace(variable, str(n)), Path(log.replace(variable, str(n)))) for n in numbers]
+        return cls(jobs, options, scheduling, slurm, variable, numbers, rest)
 
     def check_logs(self) -> None:
         """Refuse, before any job starts, if a log would replace a file that is not one."""
@@ -142,19 +134,9 @@ def _torchrun(options: dict[str, int], slurm: bool) -> list[str]:
     if not (slurm or "SLURM_JOB_ID" in os.environ):
         raise InputError("--nodes needs a cluster; pass --slurm, or leave it out")
     job = int(os.environ.get("SLURM_JOB_ID", 0))
-    meeting = [
-        "--rdzv-backend=c10d",
-        f"--rdzv-endpoint={socket.gethostname()}:{20_000 + job % 10_000}",
-        f"--rdzv-id={job}",
-    ]
-    return [
-        "srun",
-        "--ntasks-per-node=1",
-        f"--cpus-per-task={options.get('num-threads') or 1}",
-        *start,
-        f"--nnodes={nodes}",
-        *meeting,
-    ]
+    srun = ["srun", "--ntasks-per-node=1", f"--cpus-per-task={options.get('num-threads') or 1}"]
+    endpoint = f"--rdzv-endpoint={socket.gethostname()}:{20_000 + job % 10_000}"
+    return [*srun, *start, f"--nnodes={nodes}", "--rdzv-backend=c10d", endpoint, f"--rdzv-id={job}"]
 
 
 def stop_on_hangup() -> None:

@@ -29,10 +29,9 @@ def sbatch_options(launch: Launch) -> list[str]:
     for name, value in launch.scheduling:
         if name == "config":
             raise InputError("--config is for Kaldi's slurm.pl; name that in cmd.sh, or give the options with --sbatch")
+        flag = "mem-per-cpu" if name == "mem" else name
         try:
-            words += (
-                shlex.split(value) if name == "sbatch" else [f"--{'mem-per-cpu' if name == 'mem' else name}={value}"]
-            )
+            words += shlex.split(value) if name == "sbatch" else [f"--{flag}={value}"]
         except ValueError:
             raise InputError(f"--sbatch {value} has a quotation mark that is not closed; close it") from None
     return words
@@ -54,13 +53,8 @@ def _submit(launch: Launch, numbers: Collection[int], again: bool) -> str:
     queue = (log.parents[1] if log.parent.name == "log" else log.parent).absolute() / "q"
     queue.mkdir(parents=True, exist_ok=True)
     counts = launch.options | {"num-threads": _threads(launch)}
-    local = [
-        word
-        for name in ("num-threads", "processes", "nodes")
-        if name in counts
-        for word in (f"--{name}", str(counts[name]))
-    ]
-    task = [shlex.join([sys.executable, "-m", "prova", "launch", *local])]
+    local = [f"--{name} {counts[name]}" for name in ("num-threads", "processes", "nodes") if name in counts]
+    task = [shlex.join([sys.executable, "-m", "prova", "launch"]), *local]
     task += [f'{launch.variable}="$SLURM_ARRAY_TASK_ID"'] * bool(launch.variable) + [shlex.join(launch.given)]
     script = "\n".join(["#!/bin/bash", *[f"export {AGAIN}=1"] * again, f"exec {' '.join(task)}", ""])
     listed = ",".join(map(str, numbers)) if again else f"{launch.numbers[0]}-{launch.numbers[-1]}"

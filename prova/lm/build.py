@@ -1,7 +1,8 @@
 """`prova lm`: from texts to a language model directory."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -129,24 +130,19 @@ def _sentences(source: Path, profile: Profile | None, restricted: bool) -> list[
     return sentences
 
 
-def _sources(
-    sources: Sequence[Path], named: dict[str, list[Path]], profile: Profile | None, options: LmOptions
-) -> Iterator[Text]:
-    for source in sources:
-        yield Text(str(source), _sentences(source, profile, options.restricted), data_directory(source))
-    for code, paths in named.items():
-        mapping = options.extra.mapping(code) if options.extra else str
-        lines = (line for path in paths for line in _sentences(path, profile, restricted=False))
-        yield Text(code, list(filter(None, map(mapping, lines))))
-
-
 def _read_texts(
     sources: Sequence[Path], named: dict[str, list[Path]], profile: Profile | None, options: LmOptions
 ) -> list[Text]:
     excluded = HeldOut.read(options.exclude, profile or Profile())
     compared = str if profile or not options.exclude else Profile().normalise  # raw text leaks in any letter case
+    plain = (Text(str(path), _sentences(path, profile, options.restricted), data_directory(path)) for path in sources)
+
+    def mapped(name: str) -> Text:
+        lines = (line for path in named[name] for line in _sentences(path, profile, restricted=False))
+        return Text(name, list(filter(None, map(options.extra.mapping(name) if options.extra else str, lines))))
+
     texts, tokens = [], 0
-    for text in _sources(sources, named, profile, options):
+    for text in chain(plain, map(mapped, named)):
         kept = [sentence for sentence in text.sentences if compared(sentence) not in excluded]
         if not any(spelled_stretches(kept, profile)):
             raise InputError(f"every sentence of {text.name} is excluded; leave that text out")

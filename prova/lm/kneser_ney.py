@@ -99,17 +99,11 @@ class NgramCounts:
             taken = np.array(discounts or FALLBACK_DISCOUNTS)[np.minimum(adjusted, 3)]
             total = np.bincount(order.context, adjusted, len(lower))
             backoff = np.where(total > 0, np.bincount(order.context, taken, len(lower)) / np.maximum(total, 1), 1.0)
-            lower = (adjusted - taken) / np.maximum(total, 1)[order.context] + backoff[order.context] * lower[
-                order.suffix
-            ]
+            own = (adjusted - taken) / np.maximum(total, 1)[order.context]
+            lower = own + backoff[order.context] * lower[order.suffix]
             model.probabilities.append(lower)
             model.backoffs.append(backoff)
         return model
-
-    def token_probabilities(self, model: Estimate, sentences: Sentences) -> np.ndarray:
-        """The probability of each known token of held-out sentences."""
-        tokens, found = self.probabilities(model, sentences)
-        return found[tokens > BOS]
 
     def probabilities(self, model: Estimate, sentences: Sentences) -> tuple[np.ndarray, np.ndarray]:
         """The sentences' tokens, end to end with their markers, and the probability of each."""

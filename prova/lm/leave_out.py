@@ -25,7 +25,8 @@ def keep_texts(folder: Path, texts: Sequence[Text], restricted: bool) -> None:
     def record(text: Text) -> dict[str, Any]:
         data = text.transcripts
         where = {"transcripts": data and str(data.absolute())}
-        if restricted and data and (data / CUTS).is_file() and _holds_tier_d(data):
+        speech = Manifest.open(data) if restricted and data and (data / CUTS).is_file() else ()
+        if not all(is_permitted(utterance, False) for utterance in speech):
             return where | {"digests": list(map(digest, text.sentences))}
         return where | {"sentences": text.sentences}
 
@@ -64,10 +65,6 @@ def without_sentences(lm: LanguageModel, sentences: Iterable[str], out: Path) ->
         mixture.write(stage, weights)
         write_json(stage / "lm.json", lm.record | {"texts": entries, "dev_perplexity": None})
     return LanguageModel(out)
-
-
-def _holds_tier_d(data: Path) -> bool:
-    return not all(is_permitted(utterance, False) for utterance in Manifest.open(data))
 
 
 def _kept_texts(lm: LanguageModel, profile: Profile | None) -> list[Text] | None:

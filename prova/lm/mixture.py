@@ -37,7 +37,8 @@ class Mixture:
     def probabilities(self, sentences: Iterable[str]) -> np.ndarray:
         """The probabilities of the known tokens of held-out sentences, as [texts, tokens]."""
         tokens = list(self._tokens(sentences))
-        return np.array([self.counts.token_probabilities(model, tokens) for model in self.models])
+        scored = (self.counts.probabilities(model, tokens) for model in self.models)
+        return np.array([found[numbers > BOS] for numbers, found in scored])
 
     def cross_validated_weights(self) -> np.ndarray | None:
         """The weights under which the transcripts are likeliest, each fold being left out of the models that score it.

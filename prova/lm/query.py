@@ -36,12 +36,11 @@ class LanguageModel:
         if self.record.get("unit") not in get_args(Unit):
             raise InputError(f"{path / 'lm.json'} is damaged; make it again with prova lm")
         self.unit = self.record["unit"]
-        for file in (self.file, *([path / "subwords.model"] if self.unit == "subword" else [])):
+        subwords = path / "subwords.model" if self.unit == "subword" else None
+        for file in filter(None, (self.file, subwords)):
             if not file.is_file():
                 raise InputError(f"{file} is missing; copy the whole directory, or make it again with prova lm")
-        self.tokeniser = Tokeniser(
-            self.unit, (path / "subwords.model").read_bytes() if self.unit == "subword" else None
-        )
+        self.tokeniser = Tokeniser(self.unit, subwords.read_bytes() if subwords else None)
 
     @cached_property
     def model(self) -> kenlm.Model:

@@ -129,12 +129,8 @@ def _written(source: Path, restricted: bool, find_ids: bool) -> Iterator[tuple[P
 
 
 def _has_ids(lines: Sequence[str]) -> bool:
-    seen = set()
-    for fields in filter(None, (line.split(None, 1) for line in lines)):
-        if fields[0] in seen or not _LIKE_AN_ID.search(fields[0]):
-            return False
-        seen.add(fields[0])
-    return bool(seen)
+    ids = [fields[0] for line in lines if (fields := line.split(None, 1))]
+    return bool(ids) and all(map(_LIKE_AN_ID.search, ids)) and len(set(ids)) == len(ids)
 
 
 def _transcripts(folder: Path, restricted: bool) -> list[str]:
@@ -143,5 +139,5 @@ def _transcripts(folder: Path, restricted: bool) -> list[str]:
     if restricted or not (folder / CUTS).is_file():
         return list(table.values())
     data = Dataset.load(folder)
-    barred = {u.id for u in data.utterances} - {u.id for u in permitted(data, False, "pass --restricted").utterances}
+    barred = {u.id for u in data} - {u.id for u in permitted(data, False, "pass --restricted")}
     return [text for key, text in table.items() if key not in barred]

@@ -32,10 +32,6 @@ class Recorded:
     staged: Path  # where it is now
     info: AudioInfo
 
-    @property
-    def seconds(self) -> float:
-        return self.info.samples / self.info.sample_rate
-
 
 def make_cuts(
     items: Sequence[Item],
@@ -51,7 +47,7 @@ def make_cuts(
     """
     audio = _recordings(items, stage, out, damaged)
     items = [item for item in items if item.audio in audio]
-    if trimmed := sum((item.end or 0) > audio[item.audio].seconds + 1e-6 for item in items):
+    if trimmed := sum((item.end or 0) > audio[item.audio].info.seconds + 1e-6 for item in items):
         say(f"trimmed {trimmed} segments that ended after their recordings")
     if segmenting:
         items = list(_segmented(items, audio))
@@ -116,22 +112,18 @@ def _run(pipe: str, target: Path) -> None:
         raise InputError(f"its command failed with status {done.returncode} ({said}); correct the command")
 
 
-def _timed(item: Item, audio: Recorded) -> Item:
-    end, channels = _fitted(item, audio)
-    return replace(item, end=end, channels=channels)
-
-
 def _fitted(item: Item, audio: Recorded) -> tuple[float, tuple[int, ...]]:
     """The item's end and channels, once they are known to fit its recording."""
-    end, channels = audio.seconds if item.end is None else item.end, item.channels or tuple(range(audio.info.channels))
-    if item.start >= audio.seconds or end > audio.seconds + OVERRUN:
+    end = audio.info.seconds if item.end is None else item.end
+    channels = item.channels or tuple(range(audio.info.channels))
+    if item.start >= audio.info.seconds or end > audio.info.seconds + OVERRUN:
         raise InputError(
-            f"{item.where}: runs from {item.start:g} to {end:g} s, but {audio.path} lasts {audio.seconds:.2f} s; "
+            f"{item.where}: runs from {item.start:g} to {end:g} s, but {audio.path} lasts {audio.info.seconds:.2f} s; "
             "correct the times"
         )
     if max(channels) >= audio.info.channels:
         raise InputError(f"{item.where}: {audio.path} has no channel {max(channels)}; correct the channel")
-    return min(end, audio.seconds), channels
+    return min(end, audio.info.seconds), channels
 
 
 def _segmented(items: Sequence[Item], audio: dict[Audio, Recorded]) -> Iterator[Item]:
@@ -140,10 +132,10 @@ def _segmented(items: Sequence[Item], audio: dict[Audio, Recorded]) -> Iterator[
     marked: dict[tuple[Audio, str], list[Clip]] = defaultdict(list)
     listed, short, silent = [], [], []
     for item in items:
-        timed, recorded = _timed(item, audio[item.audio]), audio[item.audio]
-        clip = Clip(recorded.staged, timed.start, (timed.end or 0) - timed.start, timed.channels or ())
-        whole = clip.duration >= recorded.seconds - 1e-6 and (item.end is None or item.audio not in unbounded)
-        listed.append((timed, clip, is_rest := whole and item.text is None))
+        end, channels = _fitted(item, recorded := audio[item.audio])
+        clip = Clip(recorded.staged, item.start, end - item.start, channels)
+        whole = clip.duration >= recorded.info.seconds - 1e-6 and (item.end is None or item.audio not in unbounded)
+        listed.append((item, clip, is_rest := whole and item.text is None))
         marked[item.audio, item.split] += [] if is_rest else [clip]
     for item, clip, is_rest in track(listed, len(listed), "finding speech"):
         others = marked[item.audio, item.split] if is_rest else []
@@ -176,7 +168,7 @@ def _cut(item: Item, audio: Recorded, profile: Profile) -> dict[str, Any]:
         "sources": [{"type": "file", "channels": every, "source": str(audio.path)}],
         "sampling_rate": audio.info.sample_rate,
         "num_samples": audio.info.samples,
-        "duration": audio.seconds,
+        "duration": audio.info.seconds,
         "channel_ids": every,
     }
     kind = "MultiCut" if len(channels) > 1 else "MonoCut"

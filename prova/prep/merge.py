@@ -10,6 +10,7 @@ from prova.corpus.audio_links import Cut, recorded_digest, with_digest
 from prova.corpus.data import CUTS, Manifest, Utterance
 from prova.corpus.licences import RESTRICTED
 from prova.errors import InputError
+from prova.grouping import grouped
 from prova.io.atomic import write_json
 from prova.io.progress import say
 from prova.io.stamps import Stamp
@@ -67,9 +68,8 @@ def merged(others: Sequence[Imported], cuts: Iterable[tuple[str, Cut]], source: 
         raise InputError(
             f"{out} holds the results of {others[0].source}, and only one of the two has splits; choose another output"
         )
-    nearby, named, dropped, restricted = defaultdict(list), {}, set(), set()
+    nearby, named, dropped, restricted = grouped(others, lambda old: old.audio), {}, set(), set()
     for old in others:
-        nearby[old.audio].append(old)
         named[old.split, "id", old.utterance.id] = named["", "recording", old.utterance.recording] = old
     for one in new:
         u = one.utterance

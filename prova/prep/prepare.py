@@ -12,7 +12,7 @@ from typing import Any
 
 from prova.corpus.audio_links import Cut
 from prova.corpus.checks import describe, report_overlap
-from prova.corpus.data import CUTS, UNKNOWN, Dataset, Manifest, Speech, Utterance, data_writer
+from prova.corpus.data import CUTS, TABLES, UNKNOWN, Dataset, Manifest, Speech, Utterance, data_writer
 from prova.corpus.licences import RESTRICTED, checked_tier
 from prova.corpus.speakers import spellings
 from prova.errors import InputError
@@ -30,7 +30,7 @@ from prova.prep.importers.packed import Packed
 from prova.prep.merge import merged, other_imports, write_imports
 from prova.text.profile import Profile, load_profile
 from prova.text.removed import removed_notice, removed_symbols
-from prova.text.tags import OPENING, TAGGED, as_record, untagged
+from prova.text.tags import OPENING, as_record, untagged
 
 TYPED_NAMES = ("field", "elan", "textgrid", "table")  # the kinds in which people type speakers' names
 
@@ -112,7 +112,7 @@ def _write(cuts: Iterable[tuple[str, Cut]], stage: Path, step: Step, profile: Pr
             if split not in writers:
                 writers[split] = open_files.enter_context(data_writer(stage / split, profile, **origin))
             writers[split](cut)
-    for table in [stage / split / name for split in writers for name in ("text", "utt2spk", TAGGED)]:
+    for table in [stage / split / name for split in writers for name in TABLES]:
         if table.is_file() and step.foreign(name := table.relative_to(stage).as_posix(), table):
             table.unlink()
             say(f"{step.out / name} is not prova's, so it stays as it is; score against it with --language")

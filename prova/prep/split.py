@@ -83,9 +83,7 @@ def _recording(utterance: Utterance) -> str:
 def _voices(utterances: Sequence[Utterance]) -> Voices:
     """An unnamed speaker is taken for the only one who is named in the recording, or else is known by the recording."""
     names = {u.id: speaker_key(u.speaker) if u.speaker != u.id else "" for u in utterances}
-    present: dict[str, set[str]] = defaultdict(set)
-    for u in utterances:
-        present[_recording(u)].update(filter(None, [names[u.id]]))
+    present = {key: {names[u.id] for u in some} - {""} for key, some in grouped(utterances, _recording).items()}
     usual = {key: min(some) if len(some) == 1 else f"in:{key}" for key, some in present.items()}
     return {u.id: names[u.id] or usual[_recording(u)] for u in utterances}
 

@@ -10,6 +10,7 @@ from prova.errors import InputError
 from prova.io.skipped import report_skipped
 from prova.io.steps import Step
 from prova.io.tables import read_rows
+from prova.jobs.shards import by_seconds
 from prova.prep.importers import Item
 
 POOL, POOL_TRUTH = "pool", "pool_truth"
@@ -42,11 +43,8 @@ def subset(data: Dataset, out: Path, minutes: float) -> None:
     step = Step(out, "subset", data.fingerprint, [u.cut for u in data.utterances], minutes)
     if step.up_to_date():
         return
-    chosen, seconds = set(), 0.0
-    for utterance in random.Random(0).sample(data.utterances, len(data.utterances)):
-        if seconds < 60 * minutes:
-            chosen.add(utterance.id)
-            seconds += utterance.clip.duration
+    shuffled = random.Random(0).sample(data.utterances, len(data.utterances))
+    chosen = {u.id for u in next(by_seconds(shuffled, 60 * minutes, lambda u: u.clip.duration), []) if minutes > 0}
     with step.outputs() as stage:
         cuts = [u.cut for u in data.utterances if u.id in chosen]
         write_data(stage, cuts, data.profile, kind="subset", source=str(data.path))

@@ -86,8 +86,7 @@ def _by_name_and_length(cut: Cut, namesakes: Sequence[Path]) -> Path | None:
     fitting = {}
     for file in namesakes:
         with suppress(AudioError):
-            info = probe(file)
-            if abs(info.samples / info.sample_rate - cut["recording"].get("duration", 0)) < 0.1:
+            if abs(probe(file).seconds - cut["recording"].get("duration", 0)) < 0.1:
                 fitting[audio_digest(file)] = file
     return next(iter(fitting.values())) if len(fitting) == 1 else None
 

@@ -15,15 +15,11 @@ SCLITE_SYNTAX = re.compile(r"[{}()/@;*%\\]")
 
 def write_details(score: Score, out: Path) -> None:
     with staged_directory(out) as stage:
-        write_lines(stage / "wer", [*score.lines(), *speaker_lines(score)])
+        write_lines(stage / "wer", [*score.lines(), *score.speaker_lines()])
         write_json(stage / "score.json", score.record())
         write_lines(stage / "errors.txt", error_report(score))
         write_lines(stage / "ref.trn", trn_lines(score, score.references))
         write_lines(stage / "hyp.trn", trn_lines(score, score.hypotheses))
-
-
-def speaker_lines(score: Score) -> list[str]:
-    return [f"speaker {speaker}: {counts.line().lstrip('%')}" for speaker, counts in score.by_speaker.items()]
 
 
 def error_report(score: Score) -> Iterator[str]:

@@ -29,8 +29,5 @@ def interest_errors(reference: Marked, hypothesis: Sequence[str]) -> Interest | 
         return None
     edits = Levenshtein.editops([token for token, _ in marked], mixed_tokens(hypothesis)).as_list()
     counts = Counter((marked[min(place, len(marked) - 1)][1], kind) for kind, place, *_ in edits)
-    inside, rest = (
-        ErrorCounts(sizes[flag], *(counts[flag, kind] for kind in ("insert", "delete", "replace")))
-        for flag in (True, False)
-    )
-    return Interest(inside, rest)
+    kinds = ("insert", "delete", "replace")
+    return Interest(*(ErrorCounts(sizes[flag], *(counts[flag, kind] for kind in kinds)) for flag in (True, False)))

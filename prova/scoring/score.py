@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
@@ -121,10 +121,9 @@ class Score:
             return 0
         from prova.text.wildcards import is_wildcard
 
-        wildcards = {
-            word for word in set(chain.from_iterable(map(str.split, texts))) if is_wildcard(word, self.letters)
-        }
-        return sum(not wildcards.isdisjoint(text.split()) for text in texts) if wildcards else 0
+        words = set(chain.from_iterable(map(str.split, texts)))
+        wildcards = {word for word in words if is_wildcard(word, self.letters)}
+        return sum(not wildcards.isdisjoint(text.split()) for text in texts)
 
     def cautions(self) -> list[str]:
         """What a reader of the rates should know."""
@@ -143,6 +142,9 @@ class Score:
             * bool(self.pier),
             *self.cautions(),
         ]
+
+    def speaker_lines(self) -> list[str]:
+        return [f"speaker {speaker}: {counts.line().lstrip('%')}" for speaker, counts in self.by_speaker.items()]
 
     def record(self) -> dict[str, Any]:
         def plain(counts: ErrorCounts) -> dict[str, Any]:
@@ -233,7 +235,12 @@ def score_texts(
     drop_marks: bool,
     where: str = "utterance ",
 ) -> Score:
-    normalise, profile = _normaliser(language)
+    profile = None
+    if language:  # imported only now, which keeps plain scoring quick to start
+        from prova.text.profile import load_profile
+
+        profile = load_profile(language)
+    normalise = profile.normalise if profile else str
     plain = without_marks if drop_marks else str
     tagged = {
         key: untagged(nfc(text), f"{where}'{key}'", normalise)
@@ -258,13 +265,3 @@ def _spaced(text: str) -> str:
     """With single spaces. Every other kind of white space is unprintable."""
     tidy = text.isprintable() and "  " not in text and text == text.strip()
     return text if tidy else " ".join(text.split())
-
-
-def _normaliser(language: str | None) -> tuple[Callable[[str], str], Any]:
-    """Profiles are imported only when asked for, which keeps plain scoring quick to start."""
-    if not language:
-        return str, None
-    from prova.text.profile import load_profile
-
-    profile = load_profile(language)
-    return profile.normalise, profile

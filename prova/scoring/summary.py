@@ -5,7 +5,6 @@ from dataclasses import asdict
 from typing import Any, Literal
 
 from prova.errors import InputError
-from prova.scoring.details import speaker_lines
 from prova.scoring.score import Score
 
 
@@ -19,7 +18,7 @@ def summarise(
     by = resample or ("utterance" if several else None)
     lines, records = [], []
     for name, score in systems:
-        lines += [f"{name}:"] * several + score.lines() + (speaker_lines(score) if per_speaker else [])
+        lines += [f"{name}:"] * several + score.lines() + (score.speaker_lines() if per_speaker else [])
         record = score.record()
         if by:
             from prova.scoring.statistics import compare, interval, pier_interval

@@ -141,12 +141,11 @@ def _recording(files: Sequence[Path], by_file: Mapping[Path, list[Item]], sideca
 
 def _from_sidecar(whole: Item, sidecars: Sidecars) -> list[Item]:
     """As `Sidecars.items`, but a few words beside a long recording are notes on it."""
-    items = sidecars.items(whole)
-    if is_whole(items[0]) and (text := items[0].text):
-        info = probe(audio := Path(str(whole.audio)))
-        if info.samples / info.sample_rate > max(WHOLE_SECONDS, len(text) / SLOWEST):
-            say(f"{sidecars.of(audio)} is too short to transcribe {audio.name}, so it is left out as notes")
-            return [whole]
+    items, audio = sidecars.items(whole), Path(str(whole.audio))
+    text = items[0].text if is_whole(items[0]) else None
+    if text and probe(audio).seconds > max(WHOLE_SECONDS, len(text) / SLOWEST):
+        say(f"{sidecars.of(audio)} is too short to transcribe {audio.name}, so it is left out as notes")
+        return [whole]
     return items
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from prova.corpus.audio import probe
-from prova.corpus.data import CUTS
+from prova.corpus.data import CUTS, TABLES
 from prova.errors import InputError
 from prova.grouping import grouped, linked_groups
 from prova.io.files import files_under
@@ -12,10 +12,9 @@ from prova.io.skipped import SKIPPED, report_skipped
 from prova.io.steps import file_digest
 from prova.prep.importers.links import MEDIA_SUFFIXES, folded, is_video, preference, session_of
 from prova.prep.merge import IMPORTS
-from prova.text.tags import TAGGED
 
 SYSTEM_FILES = ("~$", "thumbs.db", "desktop.ini")  # the first is how a spreadsheet program's lock file starts
-OUTPUTS = (CUTS, "data.json", "text", "utt2spk", TAGGED, SKIPPED, IMPORTS)
+OUTPUTS = (CUTS, "data.json", *TABLES, SKIPPED, IMPORTS)
 
 
 def users_files(folder: Path) -> list[Path]:
@@ -55,7 +54,7 @@ def copies_among(files: Iterable[Path]) -> list[list[Path]]:
 def require_one_length(recording: Sequence[Path]) -> None:
     """Refuse sound files that share only their name. A camera may well run longer than the recorder."""
     sounds = [file for file in recording if not is_video(file)]
-    lengths = {file: (info := probe(file)).samples / info.sample_rate for file in sounds if len(sounds) > 1}
+    lengths = {file: probe(file).seconds for file in sounds if len(sounds) > 1}
     for file, length in lengths.items():
         if abs(length - lengths[sounds[0]]) > 0.3 + 0.01 * length:
             raise InputError(

@@ -77,12 +77,10 @@ def restrict_overlaps(items: Sequence[Item], copies: Sequence[Sequence[Path]]) -
     """
     originals: dict[object, Path] = {file: some[0] for some in copies for file in some}
     spans, recordings = defaultdict(list), defaultdict(set)
-    for item in items:
-        if _restriction([item]):
-            recordings[item.custom.get("same_recording")].add(item.audio)
-    for item in items:
+    for item in filter(lambda item: _restriction([item]), items):
+        recordings[item.custom.get("same_recording")].add(item.audio)
         # The rest of a recording has the tier of its parts, and leaves the others as they are.
-        if _restriction([item]) and not is_description(item):
+        if not is_description(item):
             spans[originals.get(item.audio, item.audio)].append((item.start, item.end or math.inf))
     wholly = {item.audio for item in items} - {item.audio for item in items if not _restriction([item])}
     for audio in wholly:

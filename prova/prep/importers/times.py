@@ -119,7 +119,7 @@ def _are_minutes(source: Path, rows: Sequence[Row], files: Sequence[Path], colum
     probed = cache(probe)
 
     def fits(row: dict[str, str], file: Path, where: str) -> bool:
-        (start, end), length = _span(row, columns, where), probed(file).samples / probed(file).sample_rate
+        (start, end), length = _span(row, columns, where), probed(file).seconds
         start, end, text = start or 0.0, length if end is None else end, row.get("sentence")
         return start < end <= length + OVERRUN and (not text or is_speakable(text, end - start))
 
