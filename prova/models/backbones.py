@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from prova.corpus.audio import SAMPLE_RATE
 from prova.errors import InputError
 from prova.models.checkpoint import Checkpoint
+from prova.models.conformer import conformer_layer
 
 FRAME_SECONDS = 0.02
 WINDOW_SECONDS = 30.0  # Whisper's limit, and the longest piece any encoder is given
@@ -84,7 +85,7 @@ class W2vBert(Backbone):
 
     @staticmethod
     def apply(layer: nn.Module, hidden: Tensor, valid: Tensor | None) -> Tensor:
-        return layer(hidden, attention_mask=_additive_mask(valid, hidden), conv_attention_mask=valid)
+        return conformer_layer(layer, hidden, valid, _additive_mask(valid, hidden))
 
 
 class Wav2Vec2(Backbone):
