@@ -24,7 +24,9 @@ Language = Annotated[str | None, typer.Option(help="A language code or a profile
 ShardOption = Annotated[str | None, typer.Option(metavar="JOB/JOBS", help="Do only this job's share, as in 2/8.")]
 Beam = Annotated[int | None, typer.Option(min=1, help="The beam's width, instead of the model's own.")]
 NBestSize = Annotated[int | None, typer.Option(min=1, help="The most hypotheses to keep, instead of the model's own.")]
-Greedy = Annotated[bool, typer.Option("--greedy", help="Take the likeliest unit at each step, with no LM.")]
+Greedy = Annotated[
+    bool, typer.Option("--greedy", help="Take the likeliest unit at each step, without the model's LMs.")
+]
 Data = Annotated[Path, typer.Argument(help="A data directory.")]
 Recipe = Annotated[Path, typer.Argument(help="The directory with data/ and exp/.")]
 Devs = Annotated[list[Path], typer.Option(help="Held-out transcribed speech, for each language.", show_default=False)]

@@ -71,7 +71,7 @@ def route(
 
 def em(
     seed: Annotated[Path, typer.Argument(help="The model to start from, made by prova train.")],
-    pool: Annotated[Path, typer.Argument(help="The output of prova route.")],
+    pool: Annotated[Path, typer.Argument(help="The output of prova route, or a baseline's data directory.")],
     out: options.Out,
     train: Annotated[list[Path], typer.Option(help="The transcribed speech. Repeatable.", show_default=False)],
     dev: Annotated[
