@@ -4,9 +4,8 @@ import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from prova.errors import InputError
 from prova.settings import Settings, read_yaml
@@ -15,20 +14,13 @@ from prova.text.sounds import Rule, rewritten
 BUILT_IN = Path(__file__).parent / "families"
 
 
-def _longest_first(affixes: dict[str, str]) -> dict[str, str]:
-    return dict(sorted(affixes.items(), key=lambda pair: -len(pair[0])))
-
-
-Affixes = Annotated[dict[str, str], AfterValidator(_longest_first)]
-
-
 class Group(Settings):
     """Relatives that share their affixes."""
 
     languages: tuple[str, ...]
     words: dict[str, str] = Field(default_factory=dict)
-    prefixes: Affixes = Field(default_factory=dict)
-    suffixes: Affixes = Field(default_factory=dict)
+    prefixes: dict[str, str] = Field(default_factory=dict)
+    suffixes: dict[str, str] = Field(default_factory=dict)
 
 
 class Family(Settings):
@@ -47,13 +39,9 @@ class Family(Settings):
         def mapped(word: str) -> str:
             if word in group.words:
                 return group.words[word]
-            prefix = next(
-                (a for a in group.prefixes if word.startswith(a) and len(word) - len(a) >= self.shortest_root), ""
-            )
+            prefix = max(filter(word[: -self.shortest_root].startswith, group.prefixes), key=len, default="")
             root = word[len(prefix) :]
-            suffix = next(
-                (a for a in group.suffixes if root.endswith(a) and len(root) - len(a) >= self.shortest_root), ""
-            )
+            suffix = max(filter(root[self.shortest_root :].endswith, group.suffixes), key=len, default="")
             root, ending = rewritten(root[: len(root) - len(suffix)], self.sounds), group.suffixes.get(suffix, "")
             return rewritten(group.prefixes.get(prefix, "") + root + ending, self.spelling)
 
