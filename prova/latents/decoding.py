@@ -49,9 +49,8 @@ class LatentRescorer:
         found = encoded.outputs[LatentConditioner][0]
         heads = [scores[0].double().cpu().numpy() for scores in (found.dialect, found.register)]
         support = [np.flatnonzero(scores >= scores.max() + np.log(SUPPORT)) for scores in heads]
-        pairs = self._adapted(
-            encoded, [(np.eye(len(heads[0]))[d], np.eye(len(heads[1]))[r]) for d, r in product(*support)]
-        )
+        certain = (np.eye(len(scores))[own] for scores, own in zip(heads, support, strict=True))
+        pairs = self._adapted(encoded, list(product(*certain)))
         ranked = nbest.hypotheses
         listed, rest = ranked[:HYPOTHESES], ranked[HYPOTHESES:]
         joint = self._joint(first, listed, frames, pairs, heads, support)
@@ -59,14 +58,11 @@ class LatentRescorer:
         bounds, searched = [q.bound(joint)], [np.exp(scores) for scores in heads]
         for _ in range(self.settings.passes):
             *_, q = q.updates(joint)
-            shares = [
-                np.bincount(own, factor, len(h))
-                for own, factor, h in zip(support, (q.dialect, q.register), heads, strict=True)
-            ]
+            shares = list(map(np.bincount, support, (q.dialect, q.register), map(len, heads)))
             if max(np.abs(now - then).max() for now, then in zip(shares, searched, strict=True)) > MOVED:
                 # A longer list can only raise the bound.
                 known, searched = {h.text for h in listed}, shares
-                more = first.ranked(self._adapted(encoded, [(shares[0], shares[1])])[0], settings)[:HYPOTHESES]
+                more = first.ranked(self._adapted(encoded, [shares])[0], settings)[:HYPOTHESES]
                 listed = (*listed, *(h for h in more if h.text not in known))
                 joint = self._joint(first, listed, frames, pairs, heads, support)
                 q = q.over(joint)
@@ -80,18 +76,14 @@ class LatentRescorer:
         return self._noted(first.timed(best, frames.scores), shares[0], shares[1], words, bounds)
 
     @torch.no_grad()
-    def _adapted(self, encoded: Encoded, mixtures: Sequence[tuple[np.ndarray, np.ndarray]]) -> list[np.ndarray]:
+    def _adapted(self, encoded: Encoded, mixtures: Sequence[Sequence[np.ndarray]]) -> list[np.ndarray]:
         """The frames' log-probabilities under each pair of shares of the dialects and the registers."""
         assert self.network.head and encoded.ctc is not None
         if not len(self.adapters.factors):
             return [encoded.ctc[0].cpu().numpy()]
-        dialect, register = (
-            torch.tensor(np.array(side), device=encoded.top.device) for side in zip(*mixtures, strict=True)
-        )
+        shares = (torch.tensor(np.array(side), device=encoded.top.device) for side in zip(*mixtures, strict=True))
         with hardware.autocast():
-            features = self.adapters(
-                encoded.outputs[LatentConditioner][1].expand(len(mixtures), -1, -1), dialect, register
-            )
+            features = self.adapters(encoded.outputs[LatentConditioner][1].expand(len(mixtures), -1, -1), *shares)
             return list(self.network.head(features, encoded.valid).cpu().numpy())
 
     def _joint(
@@ -106,16 +98,11 @@ class LatentRescorer:
         varieties, (ds, rs), texts = self.varieties, support, [h.text for h in listed]
         words = [word for text in texts for word in text.split()]
         owners = np.repeat(np.arange(len(texts)), [len(text.split()) for text in texts])
-        acoustic = [
-            [max(h.acoustic, IMPOSSIBLE) for h in first.searcher.score(scores, texts, None)] for scores in pairs
-        ]
-        table = (
-            np.array(acoustic).T.reshape(len(texts), len(ds), len(rs)) + np.array([h.lm for h in listed])[:, None, None]
-        )
+        acoustic = np.array([[h.acoustic for h in first.searcher.score(scores, texts, None)] for scores in pairs])
+        table = (np.maximum(acoustic, IMPOSSIBLE) + [h.lm for h in listed]).T.reshape(len(texts), len(ds), len(rs))
         distinct, places = np.unique(np.array(words, str), return_inverse=True)
-        by_dialect, by_register = (
-            own.log_ratios(distinct.tolist())[places] for own in (varieties.dialects, varieties.registers)
-        )
+        by_dialect = varieties.dialects.log_ratios(distinct.tolist())[places]
+        by_register = varieties.registers.log_ratios(distinct.tolist())[places]
         np.add.at(table, owners, self.settings.lm_weight * (by_dialect[:, ds, None] + by_register[:, None, rs]))
         switching = np.log(varieties.switching)[np.ix_(ds, rs)]
         return Joint(heads[0][ds], heads[1][rs], table, switching, self._evidence(texts, words, frames), owners)

@@ -41,19 +41,15 @@ def summary(notes: Sequence[Latents]) -> str | None:
 
 
 def write(folder: Path, texts: Mapping[str, str], latents: Mapping[str, Latents]) -> None:
-    write_lines(
-        folder / "latents.jsonl",
-        (json.dumps({"id": key, **latents[key]}, ensure_ascii=False) for key in sorted(latents)),
-    )
+    records = ({"id": key, **latents[key]} for key in sorted(latents))
+    write_lines(folder / "latents.jsonl", (json.dumps(record, ensure_ascii=False) for record in records))
     first = next(iter(latents.values()))
     for name in first.keys() & {"dialect", "register"}:
         write_table(folder / f"utt2{name}", {key: max(own[name], key=own[name].get) for key, own in latents.items()})
     if "switches" in first:
         kinds = {key: [Kind(int(q[Kind.MATRIX] < 0.5)) for q in own["switches"]] for key, own in latents.items()}
-        write_table(
-            folder / TAGGED,
-            {key: tagged(list(zip(texts[key].split(), own, strict=True))) for key, own in kinds.items()},
-        )
+        marked = {key: list(zip(texts[key].split(), own, strict=True)) for key, own in kinds.items()}
+        write_table(folder / TAGGED, {key: tagged(words) for key, words in marked.items()})
 
 
 def bound_line(latents: Iterable[Latents]) -> str:

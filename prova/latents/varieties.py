@@ -59,9 +59,8 @@ class Varieties(Settings):
                     own[value].update(text.split())
             if known.kinds:
                 tagged.append(list(zip(text.split(), known.kinds, strict=True)))
-                cells = counts[
-                    tuple(slice(None) if v is None else slice(v, v + 1) for v in (known.dialect, known.register))
-                ]
+                rows, columns = (slice(None) if v is None else slice(v, v + 1) for v in (known.dialect, known.register))
+                cells = counts[rows, columns]
                 cells += np.bincount(known.kinds, minlength=len(Kind)) / cells[..., 0].size
         overall = 1 + counts.sum(axis=(0, 1))
         counts += SMOOTHING * overall / overall.sum()
