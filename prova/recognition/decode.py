@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -42,9 +41,15 @@ def decode(
 
     The results of loose recordings are added to those that `out` holds of other recordings.
     """
-    with nullcontext() if shard else locked(out):
-        earlier, trained_on = DecodeFolder(out, data), [] if shard else _trained_on(model, data)
-        _decode(model, data, earlier, search or model.config.search, shard, subtitles, trained_on)
+    search = search or model.config.search
+    if shard:
+        teach(model, in_pieces(data), DecodeFolder(out, data).lattices, search, shard)
+        return
+    with locked(out):
+        earlier, trained_on = DecodeFolder(out, data), _trained_on(model, data)
+        # A copy decodes, so that its networks and LM states are freed before the results are gathered.
+        teach(replace(model), in_pieces(data), earlier.lattices, search)
+        _write_results(model, data, earlier, search, subtitles, trained_on)
     if trained_on:
         say(
             f"{model.name} was trained on the audio of {len(trained_on)} of the {len(data.utterances)} utterances "
@@ -61,19 +66,9 @@ def _trained_on(model: Model, data: Dataset) -> list[str]:
     return [u.id for u in data if spans and any(map(u.clip.shares_audio, spans[u.clip.file_digest()]))]
 
 
-def _decode(
-    model: Model,
-    data: Dataset,
-    earlier: DecodeFolder,
-    search: SearchSettings,
-    shard: Shard | None,
-    subtitles: bool,
-    trained_on: list[str],
+def _write_results(
+    model: Model, data: Dataset, earlier: DecodeFolder, search: SearchSettings, subtitles: bool, trained_on: list[str]
 ) -> None:
-    # A copy decodes, so that its networks and LM states are freed before the results are gathered.
-    teach(replace(model), in_pieces(data), earlier.lattices, search, shard)
-    if shard:
-        return
     lattices = Lattices(earlier.lattices)
     # The calibrator reads the shape of the list, so it holds only for the search that it was fitted to.
     calibrator = model.config.calibrator if search == model.config.search else None

@@ -1,10 +1,8 @@
 """The one path from lattices to words with times and confidences, for `prova decode` and `prova.load` alike."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
-
-import numpy as np
+from itertools import chain, islice
 
 from prova.confidence.calibrators import Calibrator
 from prova.confidence.fitting import word_confidences
@@ -41,26 +39,23 @@ def transcripts(
 ) -> Iterator[tuple[NBest, list[list[TimedWord]]]]:
     """Yield each utterance's list and the timed words of each of its pieces, from the lattices of `in_pieces(data)`."""
     pieces = [speech_in(clip) for clip in data.clips]
-    flat = (piece for own in pieces for piece in own)
-    timed = (pair for part in parts for pair in _timed_part(part, list(islice(flat, len(part.ids))), calibrator))
+    timed = _timed_pieces(parts, chain(*pieces), calibrator)
     for clip, own in zip(data.clips, pieces, strict=True):
         nbests, words = zip(*islice(timed, len(own)), strict=True)
         yield join(clip, own, nbests, search.nbest), list(words)
 
 
-def _timed_part(
-    part: Part, clips: Sequence[Clip], calibrator: Calibrator | None
+def _timed_pieces(
+    parts: Iterable[Part], clips: Iterator[Clip], calibrator: Calibrator | None
 ) -> Iterator[tuple[NBest, list[TimedWord]]]:
-    nbests = [nbest for _, nbest in part.nbests()]
-    evidence = [own_evidence(nbest, clip.duration) for nbest, clip in zip(nbests, clips, strict=True)]
-    return zip(nbests, map(_timed, clips, nbests, word_confidences(calibrator, evidence)), strict=True)
-
-
-def _timed(clip: Clip, nbest: NBest, confidences: np.ndarray) -> list[TimedWord]:
-    """Every word lasts 10 ms or more, within its clip."""
-    words = []
-    for text, word, confidence in zip(nbest.text.split(), nbest.words, confidences.tolist(), strict=True):
-        start = max(0.0, min(word.start, clip.duration - 0.01))
-        end = max(start + 0.01, min(word.end, clip.duration))
-        words.append(TimedWord(text, clip.start + start, clip.start + end, confidence))
-    return words
+    """Yield each piece's list and words. Every word lasts 10 ms or more, within its clip."""
+    for part in parts:
+        pairs = [(nbest, next(clips)) for _, nbest in part.nbests()]
+        evidence = [own_evidence(nbest, clip.duration) for nbest, clip in pairs]
+        for (nbest, clip), confidences in zip(pairs, word_confidences(calibrator, evidence), strict=True):
+            words = []
+            for text, word, confidence in zip(nbest.text.split(), nbest.words, confidences.tolist(), strict=True):
+                start = max(0.0, min(word.start, clip.duration - 0.01))
+                end = max(start + 0.01, min(word.end, clip.duration))
+                words.append(TimedWord(text, clip.start + start, clip.start + end, confidence))
+            yield nbest, words
