@@ -111,10 +111,8 @@ def _utterance_features(
     for number, (p, spread) in enumerate(zip(probabilities, entropies, strict=True), 1):
         features |= {f"top1_logit_{number}": float(logit(p[0])), f"entropy_{number}": spread}
     features |= {f"{name}_{n}": value for n, nbest in enumerate(nbests, 1) for name, value in nbest.features.items()}
-    tables = [
-        dict(zip((h.text for h in nbest.hypotheses), p.tolist(), strict=True))
-        for nbest, p in zip(nbests, probabilities, strict=True)
-    ]
+    texts = ([h.text for h in nbest.hypotheses] for nbest in nbests)
+    tables = [dict(zip(own, p.tolist(), strict=True)) for own, p in zip(texts, probabilities, strict=True)]
     for a, b in combinations(range(len(nbests)), 2):
         first, second, pair = nbests[a].text, nbests[b].text, f"{a + 1}_{b + 1}"
         shorter, longer = sorted((len(first), len(second)))

@@ -41,6 +41,7 @@ class Checkpoint:
         It never runs code from the checkpoint, and asks the hub only if the files are not in the cache.
         """
         import transformers
+        from huggingface_hub import try_to_load_from_cache
 
         # Loading only the lower layers makes transformers list every weight it left out.
         transformers.logging.set_verbosity_error()
@@ -56,20 +57,14 @@ class Checkpoint:
             if Path(self.name).is_absolute():
                 return read(self.name)
             # By its name, even a downloaded model makes the hub's client send requests; as a folder it does not.
-            folder = self._snapshot()
+            config = try_to_load_from_cache(self.name, "config.json", revision=self.revision)
+            folder = Path(config).parent if isinstance(config, str) else None
             if folder and (loader is not transformers.AutoTokenizer or self._has_vocabulary(folder)):
                 with suppress(OSError):
                     return read(str(folder))
             return read(self.name, revision=self.revision)
         except Exception as error:  # each file format fails with an exception of its own
             raise InputError(f"cannot load {self.name} ({first_line(error)}); check the model's files") from None
-
-    def _snapshot(self) -> Path | None:
-        """The folder in Hugging Face's cache with the files of this revision that have been downloaded."""
-        from huggingface_hub import try_to_load_from_cache
-
-        config = try_to_load_from_cache(self.name, "config.json", revision=self.revision)
-        return Path(config).parent if isinstance(config, str) else None
 
     def _has_vocabulary(self, folder: Path) -> bool:
         """Whether a tokenizer's files are there. Without them transformers makes an empty one, and no error."""

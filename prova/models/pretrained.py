@@ -35,19 +35,17 @@ class PretrainedCtc:
 
         require_ctc_head(checkpoint)
         self.extractor, tokenizer = checkpoint.load(AutoFeatureExtractor), checkpoint.load(AutoTokenizer)
-        adapter = None
-        vocabularies = getattr(tokenizer, "vocab", {})
+        adapter, vocabularies = None, getattr(tokenizer, "vocab", {})
         if checkpoint.config.get("adapter_attn_dim") and isinstance(next(iter(vocabularies.values())), dict):
             only = list(vocabularies) if len(vocabularies) == 1 else []  # as in a fine-tune for one language
-            chosen = next((code for code in (*language, *only) if code in vocabularies), None)
-            if chosen is None:
+            adapter = next((code for code in (*language, *only) if code in vocabularies), None)
+            if adapter is None:
                 asked = "no language was given" if language[0] == UNDETERMINED else f"none is for '{language[0]}'"
                 raise InputError(
                     f"{checkpoint.name} has an adapter for each language, and {asked}; "
                     "pass --language with the ISO 639-3 code of one"
                 )
-            tokenizer.set_target_lang(chosen)
-            adapter = chosen
+            tokenizer.set_target_lang(adapter)
         self.model = checkpoint.load(
             AutoModelForCTC, adapter, dtype=hardware.dtype(), ignore_mismatched_sizes=bool(adapter)
         )

@@ -1,11 +1,11 @@
 """The settings of an acoustic model."""
 
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
 from prova.plugins import extensible
-from prova.settings import Settings, as_stored, newer
+from prova.settings import Settings, newer
 
 
 class HeadSettings(Settings):
@@ -47,12 +47,6 @@ class ModelSettings(Settings):
     crf_order: int = newer(3, 0, ge=0, le=6)  # of the n-gram that a CTC head is normalised against; 0 for plain CTC
     head: HeadSettings = HeadSettings()
     lora: LoraSettings | None = LoraSettings()
-
-    @classmethod
-    def stored(cls, values: dict[str, Any]) -> dict[str, Any]:
-        """The values of a saved model, with those that it leaves unsaid."""
-        lora = {"lora": as_stored(LoraSettings, values["lora"])} if isinstance(values.get("lora"), dict) else {}
-        return as_stored(cls, values) | lora
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:

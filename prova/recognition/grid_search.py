@@ -11,12 +11,13 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from rapidfuzz.distance import Levenshtein
+from scipy.special import softmax
 
 from prova.corpus.audio import Clip
 from prova.lm.fusion import Fusion, Weights
 from prova.recognition.recognisers import Recogniser
 from prova.scoring.edits import word_errors
-from prova.search.hypotheses import NBest, SearchSettings, softmax
+from prova.search.hypotheses import NBest, SearchSettings
 
 TOTALS = (0.0, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 1.0, 1.25, 1.5, 1.8, 2.2)  # the LM weights' sum
 LETTER_BONUSES = (0.0, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 1.75, 2.0, 2.5)  # these three are multiples of that sum

@@ -69,10 +69,7 @@ class Model:
             )
             return cls(ModelConfig(language=profile, acoustic=pretrained), name=str(name))
         config = ModelConfig.parse(read_record(path / "model.json", "prova train"), path / "model.json")
-        known = {
-            *config.language.codes,
-            *(config.acoustic.languages if isinstance(config.acoustic, Pretrained) else ()),
-        }
+        known = {*config.language.codes, *getattr(config.acoustic, "languages", ())}  # a stock checkpoint has its own
         if language and UNDETERMINED not in known and known.isdisjoint(asked.codes):
             raise OtherLanguageError(
                 f"{name} is a model of '{config.language.code}', not '{language}'; leave out --language"

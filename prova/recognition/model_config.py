@@ -5,10 +5,10 @@ from typing import Any
 from pydantic import field_validator
 
 from prova.confidence.calibrators import Calibrator
-from prova.models.settings import ModelSettings, Pretrained
+from prova.models.settings import LoraSettings, ModelSettings, Pretrained
 from prova.plugins import extensible
 from prova.search.hypotheses import SearchSettings
-from prova.settings import FORMAT, Settings
+from prova.settings import FORMAT, Settings, as_stored
 from prova.text.profile import Profile
 
 
@@ -25,4 +25,8 @@ class ModelConfig(Settings):
     @field_validator("acoustic", mode="before")
     @classmethod
     def _as_stored(cls, values: Any) -> Any:
-        return ModelSettings.stored(values) if isinstance(values, dict) and "backbone" in values else values
+        """Add the values that a saved model leaves unsaid."""
+        if not (isinstance(values, dict) and "backbone" in values):
+            return values
+        lora = {"lora": as_stored(LoraSettings, values["lora"])} if isinstance(values.get("lora"), dict) else {}
+        return as_stored(ModelSettings, values) | lora

@@ -152,12 +152,8 @@ class CtcRecogniser(Recogniser):
         return self.model.frames(clips)
 
     def first_pass(self, encoded: Sequence[Frames], settings: SearchSettings) -> list[NBest]:
-        return [
-            self.timed(self.ranked(one.scores, settings), one.scores, one.seconds)
-            if len(one.scores)
-            else self._with_lm_scores(NBest())
-            for one in encoded
-        ]
+        ranked = (self.ranked(one.scores, settings) if len(one.scores) else NBest().hypotheses for one in encoded)
+        return [self.timed(own, one.scores, one.seconds) for own, one in zip(ranked, encoded, strict=True)]
 
     def ranked(self, frames: np.ndarray, settings: SearchSettings) -> list[Hypothesis]:
         searcher, weights = self._fused(settings)
@@ -198,9 +194,8 @@ class WhisperRecogniser(Recogniser):
         return [EncodedClip(encoded.top[0].cpu(), clip.duration) if encoded else None for encoded, clip in pairs]
 
     def first_pass(self, encoded: Sequence[EncodedClip | None], settings: SearchSettings) -> list[NBest]:
-        weights, beam = settings.weights, settings.attention_beam
-        if settings.greedy:
-            weights, beam = weights.from_vector([0.0] * len(weights.vector)), 1
+        weights = settings.without_lms().weights if settings.greedy else settings.weights
+        beam = 1 if settings.greedy else settings.attention_beam
         nbests = [NBest()] * len(encoded)
         audible = sorted(((n, audio) for n, audio in enumerate(encoded) if audio), key=lambda pair: pair[1].duration)
         for start in range(0, len(audible), WHISPER_BATCH):

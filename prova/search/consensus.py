@@ -35,8 +35,6 @@ class Pooling(Settings):
 
 def normalised(weights: Mapping[str, float], floor: float = 0.0) -> Distribution:
     """Scale a distribution to sum to one, without the entries below `floor` times the largest."""
-    if len(weights) == 1:
-        return {text: 1.0 for text, weight in weights.items() if weight > 0}
     least = floor * max(weights.values(), default=0.0)
     kept = {text: weight for text, weight in weights.items() if weight >= least and weight > 0}
     total = sum(kept.values())

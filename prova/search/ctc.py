@@ -79,11 +79,8 @@ class CtcSearch:
     def score(self, frames: np.ndarray, texts: Iterable[str], weights: Weights | None) -> list[Hypothesis]:
         """Each text's acoustic score over all its alignments, and its fusion score unless `weights` is None."""
         probabilities = np.exp(np.maximum(frames, -60.0), dtype=np.float64)
-        return [
-            Hypothesis(
-                text,
-                kernel.text_log_probability(probabilities, np.array(self.units.encode(text), np.int64)),
-                self.fusion.score(text, weights) if weights else 0.0,
-            )
-            for text in texts
-        ]
+        scored = []
+        for text in texts:
+            acoustic = kernel.text_log_probability(probabilities, np.array(self.units.encode(text), np.int64))
+            scored.append(Hypothesis(text, acoustic, self.fusion.score(text, weights) if weights else 0.0))
+        return scored

@@ -101,11 +101,6 @@ def weighted_means(tables: Sequence[dict[str, float]], shares: np.ndarray) -> di
     return {key: round(float(shares @ [table[key] for table in tables]), 4) for key in tables[0]}
 
 
-def softmax(scores: Sequence[float] | np.ndarray) -> np.ndarray:
-    weights: np.ndarray = np.exp(np.asarray(scores) - np.max(scores))
-    return weights / weights.sum()
-
-
 def merge(hypotheses: Iterable[Hypothesis], normalise: Callable[[str], str]) -> list[Hypothesis]:
     """Normalise, add up the probabilities of texts that became equal, and sort best first."""
     merged: dict[str, Hypothesis] = {}

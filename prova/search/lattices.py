@@ -204,5 +204,4 @@ class Lattices:
         return Part(ids, words, tensors, notes)
 
     def __iter__(self) -> Iterator[tuple[str, NBest]]:
-        for part in self.parts():
-            yield from part.nbests()
+        return (pair for part in self.parts() for pair in part.nbests())
