@@ -45,9 +45,7 @@ def near_miss(
     teacher: options.TeacherName = None,
 ) -> None:
     """Add near-misses to tagged, transcribed speech, for contrastive training."""
-    from prova.jobs.shards import Shard
-
-    settings, part = options.read_config(config, changes, teacher), Shard.parse(shard)
+    settings = options.read_config(config, changes, teacher)
     if shard and not lattices:
         raise InputError("every shard needs all the lists; make them with prova teach --no-lm, and pass --lattices")
 
@@ -61,7 +59,7 @@ def near_miss(
     mining.check(out)
     if not lattices:
         mining.list_hypotheses()
-    if report := mining.run(out, part):
+    if report := mining.run(out, shard):
         typer.echo(report_line(report))
 
 

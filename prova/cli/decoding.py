@@ -26,16 +26,14 @@ def decode(
 ) -> None:
     """Transcribe speech into OUT/text, OUT/ctm, OUT/nbest and OUT/subtitles."""
     from prova.corpus.data import Dataset
-    from prova.jobs.shards import Shard
     from prova.prep.prepare import is_data_directory
     from prova.recognition.decode import decode
     from prova.recognition.teach import open_for
 
-    part = Shard.parse(shard)
     recogniser, speech = open_for(model, input, language)
     if subtitles is None:
         subtitles = not (is_data_directory(input) or (input / "wav.scp").is_file())
-    decode(recogniser, Dataset.of(speech), out, recogniser.config.search.changed(beam, nbest, greedy), part, subtitles)
+    decode(recogniser, Dataset.of(speech), out, recogniser.config.search.changed(beam, nbest, greedy), shard, subtitles)
 
 
 def score(

@@ -1,9 +1,11 @@
 """Arguments that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from prova.jobs.shards import Shard
 
 if TYPE_CHECKING:
     from prova.recipe.config import RecipeConfig
@@ -21,7 +23,8 @@ Lms = Annotated[
     list[Path] | None, typer.Option("--lm", help="From prova lm, or a word ARPA or KenLM file. Repeatable.")
 ]
 Language = Annotated[str | None, typer.Option(help="A language code or a profile's YAML file.")]
-ShardOption = Annotated[str | None, typer.Option(metavar="JOB/JOBS", help="Do only this job's share, as in 2/8.")]
+SHARD: dict[str, Any] = {"parser": Shard.parse, "metavar": "JOB/JOBS"}
+ShardOption = Annotated[Shard | None, typer.Option(**SHARD, help="Do only this job's share, as in 2/8.")]
 Beam = Annotated[int | None, typer.Option(min=1, help="The beam's width, instead of the model's own.")]
 NBestSize = Annotated[int | None, typer.Option(min=1, help="The most hypotheses to keep, instead of the model's own.")]
 Greedy = Annotated[

@@ -7,6 +7,7 @@ import typer
 
 from prova.cli import options
 from prova.errors import InputError
+from prova.jobs.shards import Shard
 
 
 def teach(
@@ -23,14 +24,12 @@ def teach(
     shard: options.ShardOption = None,
 ) -> None:
     """Write a model's scored n-best lists as compressed k2 lattices."""
-    from prova.jobs.shards import Shard
     from prova.recognition.teach import open_for, teach
 
-    part = Shard.parse(shard)
     teacher, speech = open_for(model, data, language)
     teacher = teacher.out_of_fold() if held_out else teacher
     search = teacher.config.search.changed(beam, nbest)
-    teach(teacher, speech, out, search if lm else search.without_lms(), part, skipping=True)
+    teach(teacher, speech, out, search if lm else search.without_lms(), shard, skipping=True)
 
 
 def calibrate(
@@ -60,11 +59,10 @@ def route(
     shard: options.ShardOption = None,
 ) -> None:
     """Write the teachers' consensus, and sort utterances into four outcomes."""
-    from prova.jobs.shards import Shard
     from prova.prep.prepare import open_speech
     from prova.selftrain.route import route
 
-    record = route(calibration, open_speech(data), lattices, out, Shard.parse(shard))
+    record = route(calibration, open_speech(data), lattices, out, shard)
     for outcome, share in record["outcomes"].items() if record else ():
         typer.echo(f"{outcome}: {share['utterances']} utterances, {60 * share['hours']:.1f} minutes")
 
@@ -82,7 +80,7 @@ def em(
         list[Path] | None, typer.Option(help="Text whose words C4 lets through, such as French. Repeatable.")
     ] = None,
     shard: Annotated[
-        str | None, typer.Option(metavar="JOB/JOBS", help="Do only this job's share of the next round's E-step.")
+        Shard | None, typer.Option(**options.SHARD, help="Do only this job's share of the next round's E-step.")
     ] = None,
     one_round: Annotated[bool, typer.Option("--one-round", help="Stop after training one more round.")] = False,
     config: options.ConfigFile = None,
@@ -91,7 +89,6 @@ def em(
     """Self-train under the constraints C1 to C4, and save the best round in OUT."""
     from prova.corpus.data import Dataset, by_language
     from prova.corpus.licences import permitted
-    from prova.jobs.shards import Shard
     from prova.libraries import require_libraries
     from prova.models import processes
     from prova.recognition.model import Model
@@ -106,5 +103,5 @@ def em(
     training = SelfTraining(gold, held_out, settings.em, settings.train, settings.calibrate, known, exempt or ())
     if not dev:
         training, start = training.on_a_fold(start)
-    training.run(start, pool, out, Shard.parse(shard), one_round)
+    training.run(start, pool, out, shard, one_round)
     processes.finish()

@@ -24,7 +24,6 @@ def tone_score(
     teacher: options.TeacherName = None,
 ) -> None:
     """Add each utterance's tonal features and difficulty to a data directory, for a curriculum."""
-
     settings = options.read_config(config, changes, teacher)
     if bool(model) == bool(dev):
         raise InputError("the difficulty needs a WER; pass either --model, or --dev to have models trained for it")
@@ -32,7 +31,6 @@ def tone_score(
         raise InputError("each shard would train the same models; run it once with --dev, or pass --model")
 
     from prova.corpus.data import Dataset
-    from prova.jobs.shards import Shard
     from prova.recognition.model import Model
     from prova.tone.scores import cross_fitted, tone_score
 
@@ -42,7 +40,7 @@ def tone_score(
         models = cross_fitted(speech, Dataset.load(dev), out, settings.model, settings.train.model_copy(update=epochs))
     else:
         models = [Model.open(name, profile=speech.profile) for name in model or ()]
-    if not (record := tone_score(speech, models, out, Shard.parse(shard))):
+    if not (record := tone_score(speech, models, out, shard)):
         return
     means = ", ".join(f"{name} {value:.3f}" for name, value in record["means"].items())
     typer.echo(f"{record['utterances']} utterances, {record['without_pitch']} without pitch; mean {means}")

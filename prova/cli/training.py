@@ -139,12 +139,10 @@ def features(
     teacher: options.TeacherName = None,
 ) -> None:
     """Fill the feature cache ahead of training, which otherwise does that itself in one job."""
-    from prova.jobs.shards import Shard
-
-    settings, part = options.read_config(config, changes, teacher), Shard.parse(shard)
+    settings = options.read_config(config, changes, teacher)
 
     from prova.corpus.data import Manifest
     from prova.models.network import frozen_layers
 
     clips = ((u.clip, speed) for u in Manifest.open(data) for speed in (settings.train.speeds if speeds else [1.0]))
-    frozen_layers(settings.model).fill(clips, part)
+    frozen_layers(settings.model).fill(clips, shard)

@@ -8,7 +8,7 @@ from prova.corpus.data import Dataset, Speech, Utterance, read_json_lines, write
 from prova.errors import InputError
 from prova.io.progress import say, track
 from prova.io.steps import Step
-from prova.jobs.shards import Shard, clear_parts, part_name
+from prova.jobs.shards import Shard, part_name
 
 PARTS = "parts"  # where a command keeps them, under its output
 PartInputs = Callable[[int, Dataset], Iterable[Any]]  # all that the part of that number depends on
@@ -64,3 +64,10 @@ def gathered(data: Speech, out: Path) -> Iterator[tuple[Utterance, Record]]:
         if [record.pop("id", None) for record in records] != [utterance.id for utterance in part]:
             raise InputError(f"{file} is missing or is for other utterances; run the command again without --shard")
         yield from zip(part, records, strict=True)
+
+
+def clear_parts(out: Path, first: int) -> None:
+    """Remove the parts from that number on, which a run on more data left."""
+    for stamp in out.glob(".[0-9]*.stamp"):
+        if (name := stamp.stem[1:]).isdigit() and int(name) >= first:
+            Step(out, name).clear()

@@ -3,11 +3,9 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeVar
 
 from prova.errors import InputError
-from prova.io.steps import Step
 
 T = TypeVar("T")
 
@@ -18,9 +16,7 @@ class Shard:
     count: int = 1
 
     @classmethod
-    def parse(cls, text: str | None) -> "Shard | None":
-        if not text:
-            return None
+    def parse(cls, text: str) -> "Shard":
         match = re.fullmatch(r"(\d+)/(\d+)", text)
         if not match or not 1 <= int(match[1]) <= int(match[2]):
             raise InputError(f"--shard is '{text}'; write JOB/JOBS, from 1/4 to 4/4 for four jobs")
@@ -47,10 +43,3 @@ def by_seconds(items: Iterable[T], seconds: float, duration: Callable[[T], float
 
 def part_name(number: int) -> str:
     return f"{number:05d}"
-
-
-def clear_parts(out: Path, first: int) -> None:
-    """Remove the parts from that number on, which a run on more data left."""
-    for stamp in out.glob(".[0-9]*.stamp"):
-        if (name := stamp.stem[1:]).isdigit() and int(name) >= first:
-            Step(out, name).clear()

@@ -11,12 +11,13 @@ from prova.confidence.fitting import CalibrationSettings
 from prova.corpus.checks import audio_test, sharing_audio
 from prova.corpus.data import Dataset, Utterance, seconds_of, write_json_lines
 from prova.corpus.licences import Credit, data_credits, is_permitted, require_permitted
+from prova.corpus.parts import clear_parts
 from prova.errors import InputError
 from prova.io.atomic import write_json
 from prova.io.files import table_writer
 from prova.io.progress import say
 from prova.io.steps import Step, digest, modified
-from prova.jobs.shards import Shard, clear_parts
+from prova.jobs.shards import Shard
 from prova.lm.texts import word_counts
 from prova.models import processes
 from prova.recognition.model import Model

@@ -7,11 +7,11 @@ from typing import Any
 
 from prova.corpus.data import Dataset, Speech, data_writer
 from prova.corpus.licences import RESTRICTED, as_records
-from prova.corpus.parts import PARTS, Record, gathered, records_in_parts
+from prova.corpus.parts import PARTS, Record, clear_parts, gathered, records_in_parts
 from prova.io.atomic import write_json
 from prova.io.files import table_writer
 from prova.io.steps import Step
-from prova.jobs.shards import Shard, clear_parts
+from prova.jobs.shards import Shard
 from prova.selftrain.calibrate import Calibration
 from prova.selftrain.confidence_model import RoutingResult
 from prova.selftrain.router import OUTCOMES, TRAIN
