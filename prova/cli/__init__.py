@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 from prova import __version__
-from prova.cli import code_switching, data, decoding, launch, recipe, review, self_training, tone, training
+from prova.cli import code_switching, data, decoding, recipe, review, self_training, tone, training
 from prova.cli.guard import guard
 from prova.errors import InputError
 
@@ -21,7 +21,7 @@ TASKS: dict[str, list[Callable[..., Any]]] = {
     "Self-training": [self_training.teach, self_training.calibrate, self_training.route, self_training.em],
     "Tone": [tone.tone_score, tone.cross_corpus],
     "Code-switching": [code_switching.tag, code_switching.near_miss, code_switching.add_model],
-    "Recipes and clusters": [recipe.app, launch.launch],
+    "Recipes and clusters": [recipe.app, recipe.launch],
 }
 
 
@@ -43,7 +43,7 @@ for task, commands in TASKS.items():
         if isinstance(command, typer.Typer):
             app.add_typer(command, rich_help_panel=task)
         else:
-            parsing = launch.PARSING if command is launch.launch else None
+            parsing = recipe.PARSING if command is recipe.launch else None
             app.command(rich_help_panel=task, context_settings=parsing)(command)
 guard(app)
 

@@ -4,12 +4,12 @@ import shlex
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from prova.codeswitch.systems import SYSTEMS
 from prova.errors import InputError
 from prova.recipe import suite
 from prova.recipe.ablations import OWN_LABELS
 from prova.recipe.config import RecipeConfig
 from prova.recipe.prior import TEXTS
+from prova.recipe.switching import SYSTEMS
 
 Variables = dict[str, Any]
 LISTS = (list, tuple, range)

@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from prova.codeswitch.gates import REMOVALS
-from prova.codeswitch.systems import SYSTEMS
 from prova.corpus.data import Dataset
 from prova.errors import InputError
 from prova.io.markdown import ranged, table
 from prova.recipe.latent_results import switch_detection
-from prova.recipe.switching import SwitchRecipe
+from prova.recipe.switching import SYSTEMS, SwitchRecipe
 from prova.recipe.tables import SETS, is_decoded, score_system, section, signed, with_interval, write_page
 from prova.scoring.detection import Detection
 from prova.scoring.score import Score

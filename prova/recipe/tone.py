@@ -1,17 +1,36 @@
 """The tone experiment: the config's `tone` section, and the systems that it compares."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import Field, PositiveInt
 
 from prova.config import Name, Overrides, Teacher, merged
 from prova.settings import Settings
-from prova.tone.systems import STRATEGIES, Strategy, changes_for
+
+Strategy = Literal["plain", "tone", "curriculum", "both", "pitch", "control"]
+ABOUT: dict[str, str] = {
+    "plain": "no tone",
+    "tone": "gated adapters",
+    "curriculum": "WER-only curriculum",
+    "both": "gated adapters, hybrid curriculum",
+    "pitch": "frame-level pitch",
+    "control": "the adapters with constant gates",
+}
+
+
+def changes_for(strategy: Strategy) -> Overrides:
+    """Return a strategy's overrides. Each sets every switch, so none leaks in from the config."""
+    tone = {
+        "adapters": strategy in ("tone", "both", "control"),
+        "constant_gate": strategy == "control",
+        "frames": strategy == "pitch",
+    }
+    return {"model": {"tone": tone}, "train": {"curriculum": {"curriculum": "wer", "both": "hybrid"}.get(strategy)}}
 
 
 class ToneRecipe(Settings):
     backbones: dict[Name, Teacher] = Field(min_length=1)  # `exp/plain` and `exp/final` come from the first
-    strategies: tuple[Strategy, ...] = STRATEGIES
+    strategies: tuple[Strategy, ...] = get_args(Strategy)
     select: Literal["first", "all"] = "first"  # the backbones whose systems may become `exp/final`
     difficulty_epochs: PositiveInt = 10  # for the models that give each utterance's WER
     zero_shot: tuple[str, ...] = ()  # stock checkpoints for the cross-corpus table

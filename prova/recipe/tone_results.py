@@ -7,11 +7,10 @@ from prova.corpus.data import CUTS, Dataset
 from prova.io.files import read_lines
 from prova.io.markdown import cell, table
 from prova.recipe.tables import SETS, difference, p_value, section, with_interval, write_page
-from prova.recipe.tone import ToneRecipe
+from prova.recipe.tone import ABOUT, ToneRecipe
 from prova.scoring.score import Score, score_files
 from prova.scoring.statistics import Comparison, compare
 from prova.settings import read_record
-from prova.tone.systems import ABOUT
 
 SIGNIFICANT = 0.05
 
