@@ -5,7 +5,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from prova.methods import PLUGINS
-from prova.plugins import register
+from prova.plugins import REGISTERED
 
 if TYPE_CHECKING:
     from prova.api import load, score
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 # holds one of the cores, that makes training tens of times slower. It must be set before torch loads.
 os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
-register(PLUGINS)
+REGISTERED.update(PLUGINS)
 
 __version__ = "0.1.0"
 __all__ = ["InputError", "load", "score"]

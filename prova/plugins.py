@@ -1,24 +1,18 @@
 """The points at which optional methods plug into the core. `prova.methods` says what goes where."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, is_dataclass
 from pkgutil import resolve_name
 from typing import Any, TypeVar, cast
 
 Record = TypeVar("Record", bound=type)
 
-_REGISTERED: dict[str, list[str]] = {}
-
-
-def register(names: Mapping[str, Sequence[str]]) -> None:
-    """Add plug-ins by point, each named `module:attribute`. None is imported until its point is first used."""
-    for point, own in names.items():
-        _REGISTERED.setdefault(point, []).extend(own)
+# The plug-ins by point, each named `module:attribute`. None is imported until its point is first used.
+REGISTERED: dict[str, list[str]] = {}
 
 
 def plugins(point: str) -> list[Any]:
     """Return the plug-ins of a point, in the order in which they were registered."""
-    return list(map(resolve_name, _REGISTERED.get(point, ())))
+    return list(map(resolve_name, REGISTERED.get(point, ())))
 
 
 def extensible(record: Record) -> Record:

@@ -20,10 +20,10 @@ def tag(
     ] = None,
 ) -> None:
     """Mark the embedded-language words of a data directory, by a term list, a script, or a word identifier."""
-    from prova.codeswitch.tagging import TagSources, tag
+    from prova.codeswitch.tagging import tag
     from prova.corpus.data import Dataset
 
-    count, detection = tag(Dataset.load(data), TagSources(terms, script, embedded or (), matrix or ()), out)
+    count, detection = tag(Dataset.load(data), out, terms, script, embedded or (), matrix or ())
     typer.echo(f"{count} words tagged" + (f"; against the tags of {data}: {detection.line()}" if detection else ""))
 
 
@@ -56,10 +56,7 @@ def near_miss(
     speech = Dataset.load(data)
     frozen, lists = Model.open(model, profile=speech.profile), lattices or out / "lattices"
     mining = Mining(frozen, speech, settings.near_miss, lists, embedded or (), spellings, restricted)
-    mining.check(out)
-    if not lattices:
-        mining.list_hypotheses()
-    if report := mining.run(out, shard):
+    if report := mining.run(out, shard, decode=not lattices):
         typer.echo(report_line(report))
 
 

@@ -49,25 +49,24 @@ class Mining:
     spellings: Path | None = None
     restricted: bool = False  # whether tier D may go to an endpoint
 
-    def check(self, out: Path) -> None:
+    def run(self, out: Path, shard: Shard | None = None, decode: bool = False) -> dict[str, Any] | None:
+        """Mine the near-misses, and return what `near_misses.json` holds. A shard only leaves its parts.
+
+        With `decode` it makes the lattices first, without the LMs, which have usually memorised these very sentences.
+        """
         self.data.require_apart(out)
-        if not any(Reference(utterance.marked or []).embedded for utterance in self.data):
+        if not (switched := sum(bool(Reference(utterance.marked or []).embedded) for utterance in self.data)):
             raise InputError(f"{self.data.path} has no tagged words; mark its embedded words with prova tag")
         if not self.settings.embedded and (self.settings.phonetic or "confusions" in self.settings.sources):
             raise InputError("phones need the embedded language; name it, as in --set near_miss.embedded=fr")
-
-    def list_hypotheses(self) -> None:
-        """Decode the speech without the LMs, which have usually memorised these very sentences."""
-        size = self.settings.nbest
-        teach(self.model, self.data, self.lattices, self.model.config.search.changed(size, size).without_lms())
-
-    def run(self, out: Path, shard: Shard | None = None) -> dict[str, Any] | None:
-        """Mine the near-misses, and return what `near_misses.json` holds. A shard only leaves its parts."""
+        if decode:
+            size = self.settings.nbest
+            teach(self.model, self.data, self.lattices, self.model.config.search.changed(size, size).without_lms())
         texts = [path / "text" if path.is_dir() else path for path in self.embedded]
         tags = [(u.marked, u.provenance["tier"]) for u in self.data]
         inputs = (self.model.fingerprint, self.data.fingerprint, Lattices(self.lattices).files, self._sounds, tags)
         key = digest(*inputs, self.settings, texts, self.spellings, self.restricted)
-        records_in_parts(self.data, out / PARTS, lambda *_: [key], self._mine, shard, "mining")
+        records_in_parts(self.data, out / PARTS, key, self._mine, shard, "mining")
         if shard:
             return None
         mined, offered, removed = list(gathered(self.data, out / PARTS)), Counter[str](), Counter[str]()
@@ -75,7 +74,6 @@ class Mining:
             offered.update(record.pop("offered"))
             removed.update(record.pop("removed"))
         found = [(utterance.id, one) for utterance, record in mined for one in record["near_misses"]]
-        switched = sum(bool(Reference(utterance.marked or []).embedded) for utterance in self.data)
         report = {
             "format": FORMAT,
             "model": self.model.name,
@@ -134,9 +132,8 @@ class Mining:
         for utterance in part:
             key, reference = utterance.id, references[utterance.id]
             candidates = [*(listed[key] if "nbest" in settings.sources else ()), *asked.get(key, ())]
-            candidates += (
-                self._generator.suggest(reference, settings.suggestions) if "confusions" in settings.sources else []
-            )
+            if "confusions" in settings.sources:
+                candidates += self._generator.suggest(reference, settings.suggestions)
             kept, removed = self._gates.sift(reference, candidates, self._lists[key], partial(self._score, utterance))
             yield {
                 "near_misses": list(map(reference.describe, kept)),
@@ -153,11 +150,8 @@ class Mining:
         self, part: Dataset, references: dict[str, Reference], listed: dict[str, list[Candidate]]
     ) -> dict[str, list[Candidate]]:
         count, found = self.settings.suggestions, defaultdict[str, list[Candidate]](list)
-        barred = {
-            u.id
-            for u in part
-            if u.provenance["tier"] == RESTRICTED and self.settings.llm.endpoint and not self.restricted
-        }
+        guarded = self.settings.llm.endpoint and not self.restricted
+        barred = {u.id for u in part if guarded and u.provenance["tier"] == RESTRICTED}
         if barred:
             say(f"{len(barred)} utterances of tier D are not sent to the endpoint; with permission, pass --restricted")
         points = [

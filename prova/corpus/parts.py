@@ -42,7 +42,7 @@ def in_parts(
 def records_in_parts(
     data: Speech,
     out: Path,
-    inputs: PartInputs,
+    key: str,
     work: Callable[[int, Dataset], Iterable[Record]],
     shard: Shard | None,
     doing: str,
@@ -53,7 +53,7 @@ def records_in_parts(
         records = ({"id": u.id} | record for u, record in zip(part, work(number, part), strict=True))
         write_json_lines(stage / f"{part_name(number)}.jsonl.gz", records)
 
-    in_parts(data, out, inputs, write, shard, doing)
+    in_parts(data, out, lambda *_: [key], write, shard, doing)
 
 
 def gathered(data: Speech, out: Path) -> Iterator[tuple[Utterance, Record]]:

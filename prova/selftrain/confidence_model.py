@@ -166,19 +166,14 @@ def _error_rates(references: Sequence[str], texts: Sequence[str]) -> np.ndarray:
 def _utterance_rows(
     evidence: Sequence[Evidence], words: Sequence[np.ndarray], entries: Sequence[TeacherNBests], vad: bool
 ) -> list[dict[str, float]]:
-    return [
-        one.features
-        | {
-            "mean_word_confidence": float(c.mean()) if len(c) else 0.0,
-            "least_word_confidence": float(min(c, default=0)),
-        }
-        | (
-            {"vad_confidence": vad_confidence(entry.utterance) if one.words or "vad" in entry.utterance.custom else 0.0}
-            if vad
-            else {}
-        )
-        for one, c, entry in zip(evidence, words, entries, strict=True)
-    ]
+    rows = []
+    for one, c, entry in zip(evidence, words, entries, strict=True):
+        mean, least = (float(c.mean()), float(c.min())) if len(c) else (0.0, 0.0)
+        rows.append(one.features | {"mean_word_confidence": mean, "least_word_confidence": least})
+        if vad:
+            measured = one.words or "vad" in entry.utterance.custom
+            rows[-1]["vad_confidence"] = vad_confidence(entry.utterance) if measured else 0.0
+    return rows
 
 
 def _top_logits(rows: Sequence[dict[str, float]], teacher: int) -> np.ndarray:

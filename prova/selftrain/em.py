@@ -72,9 +72,8 @@ class SelfTraining:
         A shard only does its share of the next round's E-step. With `one_round` no second round is trained.
         """
         settings, exempt = self.settings, word_counts(self.exempt, self.gold.profile)
-        labeller: Labeller = (TeacherLabels if settings.labels == "teachers" else BaselineLabels)(
-            source, settings, exempt
-        )
+        taught = settings.labels == "teachers"
+        labeller = TeacherLabels(source, settings, exempt) if taught else BaselineLabels(source, settings)
         student = seed.crediting(self._credits(seed, labeller))
         whole = Step(out, "model", key := self._key(student, labeller), settings)
         if whole.skipped():

@@ -4,7 +4,7 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from prova.corpus.data import Dataset, Manifest, Speech
 from prova.corpus.licences import Credit
@@ -39,15 +39,6 @@ class Round:
     earlier: Sequence[Path]  # the folders of the rounds before it
 
 
-class Labeller(Protocol):
-    pool: Speech
-    inputs: list[Any]  # what its labels depend on, besides the pool
-    credits: list[Credit]  # of its teachers
-
-    def label(self, this: Round, shard: Shard | None = None) -> PseudoLabels | None:
-        """Label the pool for a round. A shard only leaves its parts."""
-
-
 class TeacherLabels:
     """PROVA-MG. The student joins the teachers, and the confidence model is fitted again with it."""
 
@@ -69,7 +60,7 @@ class TeacherLabels:
         self.credits = self.on_pool.credits
         self.rescorers = [open_teacher(lattices) if settings.rescore else None for lattices in self.on_pool.lattices]
         files = [routed / TABLE, calibrated / "calibration.json", *self.on_pool.files]
-        self.inputs: list[Any] = [*files, *map(bool, self.rescorers)]
+        self.inputs: list[Any] = [*files, *map(bool, self.rescorers)]  # what the labels depend on, besides the pool
 
     def _held_out(self, student: Model) -> Dataset:
         """The calibration speech that the student was not trained on: a dev set, or a fold of the transcripts."""
@@ -82,6 +73,7 @@ class TeacherLabels:
         return replace(self.dev, utterances=rest)
 
     def label(self, this: Round, shard: Shard | None = None) -> PseudoLabels | None:
+        """Label the pool for a round. A shard only leaves its parts."""
         student, on_dev = this.student, self.on_dev
         if joins := student.fingerprint not in on_dev.teachers:
             teach(student, on_dev.partition, this.folder / "dev")
@@ -151,14 +143,14 @@ def filter_pool(
         for utterance, outcome in zip(part, outcomes, strict=True):
             yield step.draft(None if outcome == DISCARD else next(results), outcome, earlier.get(utterance.id))
 
-    records_in_parts(pool, out / ESTEP, lambda *_: [key], drafts, shard, "E-step on")
+    records_in_parts(pool, out / ESTEP, key, drafts, shard, "E-step on")
     return None if shard else settle(lambda: gathered(pool, out / ESTEP), step.settings)
 
 
 class BaselineLabels:
     """One unfiltered text an utterance: the student's own best hypothesis, or the true transcript."""
 
-    def __init__(self, pool: Path, settings: EmSettings, exempt: Container[str] = ()):
+    def __init__(self, pool: Path, settings: EmSettings):
         routed = (pool / "route.json").is_file()
         self.pool: Speech = Manifest.open(
             located(read_record(pool / "route.json", "prova route")["data"], pool) if routed else pool
@@ -180,3 +172,6 @@ class BaselineLabels:
         return PseudoLabels(
             (PseudoLabel(u, {text: 1.0}) for u, text in zip(self.pool, texts, strict=True) if text), {}, iter(())
         )
+
+
+Labeller = TeacherLabels | BaselineLabels

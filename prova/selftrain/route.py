@@ -38,7 +38,7 @@ def route(
     def routed_records(number: int, part: Dataset) -> Iterator[Record]:
         return (_evidence(result, outputs.names) for result in estimator.route(outputs.batch(number, part)))
 
-    records_in_parts(outputs.partition, out / PARTS, lambda *_: [step.key], routed_records, shard, "routing")
+    records_in_parts(outputs.partition, out / PARTS, step.key, routed_records, shard, "routing")
     if shard:
         return None
     shares, credits = {outcome: {"utterances": 0, "hours": 0.0} for outcome in OUTCOMES}, as_records(outputs.credits)

@@ -70,7 +70,7 @@ def tone_score(data: Dataset, models: Sequence[Model], out: Path, shard: Shard |
             "leave out --model and pass --dev, and models will be trained that have each missed half of them"
         )
     transcribed = replace(data, utterances=utterances)
-    records_in_parts(transcribed, out / PARTS, lambda *_: [step.key], measured, shard, "scoring")
+    records_in_parts(transcribed, out / PARTS, step.key, measured, shard, "scoring")
     if shard:
         return None
     found = [record for _, record in gathered(transcribed, out / PARTS)]
