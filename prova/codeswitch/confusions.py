@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
 
 from rapidfuzz import process
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance.Levenshtein import editops, normalized_distance
 
 from prova.codeswitch.candidates import Candidate, Reference, rivals
 from prova.codeswitch.phones import Reader
@@ -56,8 +56,8 @@ class Generator:
                 self.reader.graphones(word, min(kind, Kind.EMBEDDED))
                 for word in (reference.original(candidate.span), candidate.replacement)
             )
-            if Levenshtein.normalized_distance(ref, hyp) <= MISHEARD:
-                for edit, a, b, *_ in Levenshtein.editops(ref, hyp).as_list():
+            if normalized_distance(ref, hyp) <= MISHEARD:
+                for edit, a, b, *_ in editops(ref, hyp).as_list():
                     if edit != "insert":
                         self.confusions[ref[a][1]][hyp[b] if edit == "replace" else ("", ())] += 1
                     elif a:
@@ -85,11 +85,8 @@ class Generator:
 
     @staticmethod
     def _alike(sound: str, lexicon: dict[str, str], count: int) -> list[str]:
-        scorer = Levenshtein.normalized_distance
-        return [
-            word
-            for _, _, word in process.extract(sound, lexicon, scorer=scorer, limit=count + 1, score_cutoff=FARTHEST)
-        ]
+        found = process.extract(sound, lexicon, scorer=normalized_distance, limit=count + 1, score_cutoff=FARTHEST)
+        return [word for _, _, word in found]
 
     def _nativised(self, graphones: Sequence[Graphone]) -> str:
         return "".join(

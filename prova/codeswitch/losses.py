@@ -49,8 +49,6 @@ class Contrast(TrainingHooks):
     def annotate(self, examples: list[Any], source: Source) -> list[Any]:
         return [
             replace(e, near_misses=tuple(NearMiss(one["text"], f"{one['point']} {one['edit']}") for one in mined))
-            if mined
-            else e
             for e, mined in zip(examples, _mined(source, "contrast", "near_misses"), strict=True)
         ]
 
@@ -72,10 +70,7 @@ class Contrast(TrainingHooks):
 
 class Mwer(TrainingHooks):
     def annotate(self, examples: list[Any], source: Source) -> list[Any]:
-        return [
-            replace(e, listed=tuple(x)) if x else e
-            for e, x in zip(examples, _mined(source, "mwer", "nbest"), strict=True)
-        ]
+        return [replace(e, listed=tuple(x)) for e, x in zip(examples, _mined(source, "mwer", "nbest"), strict=True)]
 
     def identity(self, example: Any) -> Sequence[Any]:
         return [example.listed]

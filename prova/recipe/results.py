@@ -7,13 +7,12 @@ from pathlib import Path
 
 from prova.corpus.data import CUTS, Dataset
 from prova.io.atomic import staged_file
-from prova.io.markdown import cell, table
-from prova.recipe.ablation_results import ablation_sections
+from prova.io.markdown import cell, ranged, table
 from prova.recipe.confidences import judged_words
 from prova.recipe.config import RecipeConfig
 from prova.recipe.tables import SETS, difference, error_table, is_decoded, p_value, score_system, section, write_page
 from prova.scoring.confidence import ece, nce
-from prova.scoring.score import Score
+from prova.scoring.score import Score, score_files
 from prova.scoring.statistics import compare
 from prova.settings import read_record
 
@@ -22,6 +21,12 @@ SYSTEMS = {
     "plain": "self-trained on its own best hypotheses, unfiltered",
     "final": "routed, constrained self-training",
     "oracle": "trained on the pool's true transcripts",
+}
+WAYS = {
+    "best-teacher": "chosen on dev",
+    "rover": "SCTK's voting, its method and weights chosen on dev",
+    "consensus": "the router's, from the mixed lists",
+    "rescored": "the same after rescoring, as in EM's first round",
 }
 
 
@@ -37,7 +42,7 @@ def write_results(recipe: Path, out: Path, config: RecipeConfig) -> None:
         lines += _confidences(recipe, names)
     lines += _teachers(exp, "dev" if "dev" in sets else "train")
     lines += _rounds(exp)
-    write_page(out, [*lines, *ablation_sections(recipe, config)])
+    write_page(out, [*lines, *_ablations(recipe, config)])
     with staged_file(out.with_name("rounds.png")) as staged:
         shutil.copyfile(exp / "final" / "rounds.png", staged)
 
@@ -118,3 +123,40 @@ def _rounds(exp: Path) -> Iterator[str]:
         rows.append([row["round"], row.get("hours"), *(drops or ["n/a"] * 3), *measured])
     yield from table(["round", "hours kept", "C1", "C3", "C4", *figures, "held-out loss", "dev WER"], rows)
     yield from ("![Confidence and accuracy by round](rounds.png)", "")
+
+
+def _ablations(recipe: Path, config: RecipeConfig) -> Iterator[str]:
+    home, runs = recipe / "exp" / "ablation", config.ablation_runs()
+    if not config.ablate or not all(is_decoded(recipe, f"ablation/{run.name}", "test") for run in runs):
+        return
+
+    minutes, about = 60 * Dataset.load(home / "pool").hours, {run.name: run.about for run in runs if run.about}
+    size = (
+        f"Each is {config.ablate.rounds} rounds of EM on the same {minutes:.0f} minutes of the pool, from `exp/seed`."
+    )
+    yield from section("Ablations", size, "Differences have paired intervals, with no correction for their number.")
+    for s in SETS:
+        yield from error_table(s, {name: score_system(recipe, f"ablation/{name}", s) for name in about}, about, "final")
+
+    systems = {f"seed, {config.train.seed}": "seed"}
+    systems |= {f"{name}, {config.train.seed}": f"ablation/{name}" for name in ("plain", "final") if name in about}
+    built = {name for run in runs for name in (run.name, *run.teachers)}
+    for number, kind in product(config.ablate.seeds, ("seed", "plain", "final")):
+        if f"{kind}-{number}" in built:
+            systems[f"{kind}, {number}"] = f"ablation/{kind}-{number}"
+    same = "The same minutes and rounds, by `train.seed`. The teachers other than the seed stay the same."
+    yield from section("Random seeds", same)
+    for s in SETS:
+        yield from error_table(s, {label: score_system(recipe, system, s) for label, system in systems.items()})
+
+    record = read_record(home / "combined" / "calibrators.json", "prova recipe combine")
+    yield from section("Combining the teachers")
+    for s in SETS:
+        scores = {way: score_files(recipe / "data" / s, home / "combined" / way / s) for way in record["ways"]}
+        yield from error_table(s, scores, WAYS, "best-teacher")
+    yield from ("The consensus's word confidences on test, with each calibrator fitted on dev:", "")
+    rows = [
+        (method, *(ranged(*found[metric], digits=3) if found[metric] else None for metric in ("ece", "nce")))
+        for method, found in record["methods"].items()
+    ]
+    yield from table(["calibrator", "ECE", "NCE"], rows)

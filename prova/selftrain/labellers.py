@@ -29,6 +29,7 @@ from prova.selftrain.teachers import TeacherLattices, TeacherNBests
 from prova.settings import read_record
 
 USELESS_WER = 90.0
+Joining = Callable[[list[TeacherNBests]], list[TeacherNBests]]
 
 
 @dataclass(frozen=True)
@@ -108,9 +109,7 @@ class TeacherLabels:
                 some = [replace(entry, nbests=(*entry.nbests, nbests[entry.utterance.id])) for entry in some]
             return join(some, on_pool)
 
-        labels = filter_pool(
-            self.on_pool, self.routed, this.earlier, this.folder, this.key, fitted.estimator, step, with_student, shard
-        )
+        labels = self.filter_pool(this, fitted.estimator, step, with_student, shard)
         statistics = {
             "confidence_floor": floor,
             "consensus_dev_wer": fitted.report["consensus_wer"],
@@ -119,32 +118,23 @@ class TeacherLabels:
         }
         return labels and replace(labels, statistics=labels.statistics | statistics)
 
+    def filter_pool(
+        self, this: Round, estimator: ConfidenceModel, step: EStep, with_student: Joining, shard: Shard | None
+    ) -> PseudoLabels | None:
+        """The E-step over the pool, with one part in memory at a time. `with_student` adds the student's lists."""
+        pool, out = self.on_pool.partition, this.folder / ESTEP
+        history = RoundHistory(pool, self.routed, this.earlier)
 
-def filter_pool(
-    outputs: TeacherLattices,
-    routed: Path,
-    earlier_rounds: Sequence[Path],
-    out: Path,
-    key: str,
-    estimator: ConfidenceModel,
-    step: EStep,
-    with_student: Callable[[list[TeacherNBests]], list[TeacherNBests]],
-    shard: Shard | None,
-) -> PseudoLabels | None:
-    """The E-step over the pool, with one part in memory at a time. `with_student` adds the student's lists."""
-    pool, history = outputs.partition, RoundHistory(outputs.partition, routed, earlier_rounds)
+        def drafts(number: int, part: Dataset) -> Iterator[Record]:
+            outcomes, earlier = history.part(number)
+            pairs = zip(self.on_pool.batch(number, part), outcomes, strict=True)
+            entries = [entry for entry, outcome in pairs if outcome != DISCARD]
+            results = iter(estimator.route(with_student(entries)) if entries else ())
+            for utterance, outcome in zip(part, outcomes, strict=True):
+                yield step.draft(None if outcome == DISCARD else next(results), outcome, earlier.get(utterance.id))
 
-    def drafts(number: int, part: Dataset) -> Iterator[Record]:
-        outcomes, earlier = history.part(number)
-        entries = [
-            entry for entry, outcome in zip(outputs.batch(number, part), outcomes, strict=True) if outcome != DISCARD
-        ]
-        results = iter(estimator.route(with_student(entries)) if entries else ())
-        for utterance, outcome in zip(part, outcomes, strict=True):
-            yield step.draft(None if outcome == DISCARD else next(results), outcome, earlier.get(utterance.id))
-
-    records_in_parts(pool, out / ESTEP, key, drafts, shard, "E-step on")
-    return None if shard else settle(lambda: gathered(pool, out / ESTEP), step.settings)
+        records_in_parts(pool, out, this.key, drafts, shard, "E-step on")
+        return None if shard else settle(lambda: gathered(pool, out), step.settings)
 
 
 class BaselineLabels:

@@ -87,14 +87,13 @@ def estep(work: Path) -> None:
     from prova.selftrain.constraints import Plausibility
     from prova.selftrain.estep import EStep
     from prova.selftrain.history import LABELS
-    from prova.selftrain.labellers import TeacherLabels, filter_pool
+    from prova.selftrain.labellers import Round, TeacherLabels
     from prova.selftrain.settings import EmSettings
 
     source = TeacherLabels(work / "route", EmSettings(rescore=False))
     step = EStep(source.settings, len(TEACHERS), 0.5, Plausibility.fit([LanguageModel(work / "lm")], source.dev, 0.5))
-    found = filter_pool(
-        source.on_pool, work / "route", (), work / "round", "", source.calibration.judge, step, list, None
-    )
+    this = Round(None, work / "round", "", ())  # type: ignore[arg-type]  # no student decodes
+    found = source.filter_pool(this, source.calibration.judge, step, list, None)
     assert found
     write_json_lines(work / "round" / LABELS, ({"id": one.utterance.id, "texts": one.texts} for one in found.labels))
 
