@@ -106,7 +106,7 @@ def test_a_branch_on_a_method_is_seen(source):
 
 def test_with_nothing_plugged_in_the_core_loads_no_method():
     modules = [".".join(file.relative_to(ROOT).with_suffix("").parts) for file, *_ in sources(CORE)]
-    script = f"import sys, prova; prova.plugins._REGISTERED.clear(); import {', '.join(modules)}; print(*sys.modules)"
+    script = f"import sys, prova; prova.plugins.REGISTERED.clear(); import {', '.join(modules)}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "prova.training.train" in loaded and not {f"prova.{method}" for method in METHODS} & set(loaded)
 
