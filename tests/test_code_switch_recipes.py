@@ -92,8 +92,7 @@ def test_the_vimedcss_recipe_runs_to_its_results(prova, varieties, tmp_path):
         "\n| nbest | WCE and InfoNCE" in (home / "RESULTS.md").read_text(encoding="utf-8")
         and "`exp/final` is" in done.stdout
     )
-    assert (
-        Model.open(home / "exp" / "final").config.origin["steps"]
-        == Model.open(home / "exp" / "ce").config.origin["steps"]
-        == 2
-    )
+    models = {name: Model.open(home / "exp" / name) for name in ("start", "ce", "nbest", "final")}
+    assert models["nbest"].config.origin["steps"] == models["ce"].config.origin["steps"] == 2
+    kept = done.stdout.partition("`exp/final` is ")[2].partition(":")[0]  # two steps are no evidence for a method
+    assert kept in ("start", "ce") and models["final"].fingerprint == models[kept].fingerprint

@@ -75,6 +75,11 @@ def test_each_language_gets_its_own_winner(prova, exp, recipe, demo, tiny, tmp_p
     prova("select", *candidates, tmp_path / "best", "--dev", demo / "dev", "--dev", zul)
     assert Model.open(tmp_path / "best", "mg").fingerprint == Model.open(exp / "seed").fingerprint
     assert Model.open(tmp_path / "best", "zul").fingerprint == Model.open(candidates[1], "zul").fingerprint
+    prova("select", exp / "seed", tmp_path / "gain", "--dev", demo / "dev", "--baseline", tmp_path / "weak")
+    prova("select", tmp_path / "best", tmp_path / "tie", "--dev", demo / "dev", "--baseline", exp / "seed")
+    for name, reason in (("gain", "beats"), ("tie", "is kept")):
+        found = json.loads((tmp_path / name / "selection.json").read_text())["languages"]["mg"]
+        assert found["winner"] == str(exp / "seed") and found["reason"].startswith(f"{exp / 'seed'} {reason}")
     assert "none of the models is for 'zul'" in prova.refuses("select", exp / "seed", tmp_path / "x", "--dev", zul)
 
 

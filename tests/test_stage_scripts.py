@@ -18,7 +18,7 @@ case "$1 ${2:-}" in
   "recipe jobs") echo 1 ;;
   "recipe best") echo ce ;;
   score*) echo "$*" >>calls && mkdir -p "$5" && echo "%WER 1.00" >"$5/wer" ;;
-  recipe\ results) echo "$*" >>calls && printf '%s\n' '|exp/final' 'the best candidate' >RESULTS.md ;;
+  recipe\ results) echo "$*" >>calls && printf '%s\n' '|exp/final' '|exp/plain| is' >RESULTS.md ;;
   *) echo "$*" >>calls ;;
 esac
 """

@@ -9,7 +9,7 @@ import typer
 
 from prova.io.outputs import Command, running, with_origins
 
-MODELS = ("model", "models", "seed", "init")
+MODELS = ("model", "models", "seed", "init", "baseline")
 CORPORA = ("src",)  # a corpus may hold the data directory that is made from it
 SOURCES = ("src", "data", "input", "texts", "hyps", "pool", "matched")  # what results are of; the rest are settings
 OF_A_MODEL = ("tune", "add-model")  # the commands whose results are of their model

@@ -112,11 +112,11 @@ def jobs(
 
 @app.command()
 def best(config: Path, recipe: options.Recipe, choice: Literal["final", "one_model"]) -> None:
-    """Print the code-switching system with the lowest PIER on dev."""
+    """Print the code-switching system that is chosen by its PIER on dev."""
     from prova.recipe.switch_results import best_system
     from prova.recipe.switching import SwitchRecipe
 
-    typer.echo(best_system(recipe, options.read_config(config).switching or SwitchRecipe(), choice))
+    typer.echo(best_system(recipe, options.read_config(config).switching or SwitchRecipe(), choice).winner)
 
 
 @app.command()

@@ -121,13 +121,18 @@ def select(
     out: options.Out,
     dev: options.Devs,
     drop_marks: options.DropMarks = False,
+    baseline: Annotated[
+        Path | None, typer.Option(help="Keep this model unless another beats it beyond chance.")
+    ] = None,
 ) -> None:
     """Make one model directory that decodes each language with the candidate that is best on its dev set."""
     from prova.corpus.data import Dataset
     from prova.recognition.select import select
 
-    for code, found in select(models, list(map(Dataset.load, dev)), out, drop_marks)["languages"].items():
+    for code, found in select(models, list(map(Dataset.load, dev)), out, drop_marks, baseline)["languages"].items():
         typer.echo(f"{code}: {found['winner']}, dev WER {found['dev_wer'][found['winner']]:.2f}")
+        if "reason" in found:
+            typer.echo(found["reason"], err=True)
 
 
 def features(

@@ -14,6 +14,7 @@ from prova.recipe.switching import SYSTEMS, SwitchRecipe
 from prova.recipe.tables import SETS, is_decoded, score_system, section, signed, with_interval, write_page
 from prova.scoring.detection import Detection
 from prova.scoring.score import Score
+from prova.scoring.selection import Choice, choose
 from prova.scoring.statistics import pier_interval
 from prova.scoring.strata import EMBEDDED, strata_records, strata_rows
 from prova.settings import read_record
@@ -35,12 +36,20 @@ def _wer(score: Score) -> float:
     return (score.mer or score.wer).rate or 0.0
 
 
-def best_system(recipe: Path, settings: SwitchRecipe, choice: str) -> str:
-    """Choose the system with the lowest PIER on dev, among those whose WER there is no worse than CE's."""
-    names = [name for name in settings.names if choice != "final" or not SYSTEMS[name].ctc]
+def best_system(recipe: Path, settings: SwitchRecipe, choice: str) -> Choice:
+    """Choose by the errors at points of interest on dev, among systems whose WER there is no worse than the baseline's.
+
+    The baseline uses no method: it is `ce`, or `start` if that has fewer errors.
+    """
+    names = [*(name for name in settings.names if choice != "final" or not SYSTEMS[name].ctc), "start"]
     scores = {name: _scored(recipe, name, "dev") for name in names}
-    eligible = [name for name in names if _wer(scores[name]) <= _wer(scores["ce"])]
-    return min(eligible, key=lambda name: (_pier(scores[name]), _wer(scores[name])))
+    baseline = min(("ce", "start"), key=lambda name: (_pier(scores[name]), _wer(scores[name])))
+    errors = {
+        name: [one.inside.errors for one in (score.interest or {}).values()]
+        for name, score in scores.items()
+        if _wer(score) <= _wer(scores[baseline])
+    }
+    return choose(errors, baseline)
 
 
 def _mined(recipe: Path, name: str) -> dict[str, Any] | None:
@@ -74,7 +83,7 @@ def _change(recipe: Path, before: str, after: str) -> str:
 
 def write_switch_results(recipe: Path, out: Path, settings: SwitchRecipe) -> None:
     exp, test = recipe / "exp", replace(Dataset.load(recipe / "data" / "test"), path=Path("test"))
-    final, single = (best_system(recipe, settings, choice) for choice in ("final", "one_model"))
+    final, single = best_system(recipe, settings, "final"), best_system(recipe, settings, "one_model").winner
     first = _scored(recipe, "ce", "test")
     lines = [
         "The systems of a table go on from one model for equal steps, and decode with its LMs and weights.",
@@ -88,7 +97,8 @@ def write_switch_results(recipe: Path, out: Path, settings: SwitchRecipe) -> Non
             start = {} if ctc else {"start": "the checkpoint that they go on from"}
             lines += [*section(title), *_table(recipe, systems | start, {})]
         if not ctc:
-            lines += [f"`exp/final` is {final}, the best on dev. {_change(recipe, 'ce', final)} from `exp/ce`'s.", ""]
+            change = f" {_change(recipe, 'ce', final.winner)} from `exp/ce`'s." if final.winner != "ce" else ""
+            lines += [f"`exp/final` is {final.winner}: {final.notice()}.{change}", ""]
     rows = []
     for name in settings.names:
         if report := _mined(recipe, name):
@@ -96,7 +106,7 @@ def write_switch_results(recipe: Path, out: Path, settings: SwitchRecipe) -> Non
             rows.append([name, *counts, *report["removed"].values()])
     lines += section("What the gates removed") + table(["system", "offered", "kept", *REMOVALS], rows)
     if is_decoded(recipe, "two_models", "test"):
-        systems = {"one_model": f"{single}, the best single model on dev", "two_models": f"with {settings.second}"}
+        systems = {"one_model": f"{single}, the single model chosen on dev", "two_models": f"with {settings.second}"}
         lines += [*section("A second acoustic model"), *_table(recipe, systems, {"one_model": single})]
         lines += [f"{_change(recipe, single, 'two_models')} from `exp/one_model`'s.", ""]
     lines += [*section("Finding the embedded words"), *_detections(exp, test)]

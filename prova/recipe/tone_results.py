@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from prova.corpus.data import CUTS, Dataset
 from prova.io.files import read_lines
@@ -29,14 +30,15 @@ def write_tone_results(recipe: Path, out: Path, settings: ToneRecipe) -> None:
     ]
     for corpus in corpora:
         train = Dataset.load(data / corpus / "train")
-        winner = Path(winners[train.profile.code]["winner"]).name
-        lines += _language(recipe, corpus, train, winner, settings)
+        lines += _language(recipe, corpus, train, winners[train.profile.code], settings)
     if (exp / "cross" / "table.md").is_file():
         lines += [*section("Across corpora"), *read_lines(exp / "cross" / "table.md")]
     write_page(out, lines)
 
 
-def _language(recipe: Path, corpus: Path, train: Dataset, winner: str, settings: ToneRecipe) -> Iterator[str]:
+def _language(
+    recipe: Path, corpus: Path, train: Dataset, selected: dict[str, Any], settings: ToneRecipe
+) -> Iterator[str]:
     def scored(name: str, s: str, drop_marks: bool = True) -> Score:
         reference, decoded = recipe / "data" / corpus / s, recipe / "exp" / name / "decode" / corpus / s
         return score_files(reference, decoded, language=str(reference), drop_marks=drop_marks)
@@ -62,7 +64,8 @@ def _language(recipe: Path, corpus: Path, train: Dataset, winner: str, settings:
         rows.append(row)
     header = ["system", "what it is", "dev WER", "test WER", "test CER", "test WER minus its plain's"]
     yield from ("", *table(header + ["test WER with marks", "test tone error rate"] * marked, rows))
-    yield f"`exp/plain` is {cell(plain)}, and `exp/final` is {cell(winner)}, the best candidate on dev."
+    winner, reason = Path(selected["winner"]).name, selected.get("reason", "it did best on dev")
+    yield f"`exp/plain` is {cell(plain)}, and `exp/final` is {cell(winner)}: {cell(reason)}."
     if winner != plain:
         gain, change = compare(test[plain], test[winner]), test[winner].wer.errors / max(1, test[plain].wer.errors) - 1
         errors = f"{abs(change):.1%} {'more' if change > 0 else 'fewer'} word errors"

@@ -18,4 +18,4 @@ if ((${#sets[@]})); then
 fi
 prova recipe results . RESULTS.md --config "$conf"
 prova report . exp/report.html
-grep -A 1 'the best candidate' RESULTS.md
+grep -A 1 '^.exp/plain. is' RESULTS.md
