@@ -3,16 +3,19 @@
 import mimetypes
 import os
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 from prova.errors import InputError
 from prova.io.markup import read_xml
 
+ASSOCIATION = "Symbolic_Association"
 NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -24,6 +27,15 @@ class Annotation:
 
 
 @dataclass(frozen=True)
+class Blank:
+    """An empty annotation that can take a transcript."""
+
+    start: float
+    end: float
+    place: tuple[Any, Any]  # where its format's `fill_` function finds it
+
+
+@dataclass(frozen=True)
 class Tier:
     name: str
     annotations: list[Annotation]
@@ -31,6 +43,7 @@ class Tier:
     parent: str = ""  # when written, such a tier has one annotation for each of its parent's
     kind: str = field(default="", compare=False)
     unaligned: Sequence[str] = field(default=(), compare=False)  # the texts that have no stretch of time
+    blanks: Sequence[Blank] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -77,13 +90,41 @@ def _parsed(root: Element) -> Document:
                 unaligned.append(" ".join(words))
         annotations = [Annotation(*where, " ".join(words)) for where, words in sorted(texts.items())]
         speaker, parent, kind = (tier.get(key, "") for key in ("PARTICIPANT", "PARENT_REF", "LINGUISTIC_TYPE_REF"))
-        tiers.append(Tier(tier.attrib["TIER_ID"], annotations, speaker, parent, kind, unaligned))
+        blanks = _blanks(root, tier, span)
+        tiers.append(Tier(tier.attrib["TIER_ID"], annotations, speaker, parent, kind, unaligned, blanks))
     media = []
     for link in root.iter("MEDIA_DESCRIPTOR"):
         urls = [re.sub(r"^file:(//)?", "", link.get(key, "")) for key in ("RELATIVE_MEDIA_URL", "MEDIA_URL")]
         paths = [spelling for url in urls if url for spelling in dict.fromkeys((url, unquote(url)))]
         media.append((paths, int(link.get("TIME_ORIGIN", 0)) / 1000))
     return Document(media, tiers)
+
+
+def _blanks(root: Element, tier: Element, span: Callable[[str], tuple[float | None, float | None]]) -> list[Blank]:
+    """The empty annotations that have a stretch of time to themselves, in a tier of free text.
+
+    A tier with one annotation for each of its parent's shows empty cells that its file does not hold. The place of such
+    a blank names the parent's annotation.
+    """
+    types = (
+        one for one in root.iter("LINGUISTIC_TYPE") if one.get("LINGUISTIC_TYPE_ID") == tier.get("LINGUISTIC_TYPE_REF")
+    )
+    kind = next((one.attrib for one in types), {})
+    if "CONTROLLED_VOCABULARY_REF" in kind:
+        return []
+    marks = tier.findall("ANNOTATION/*")
+    empty = {mark.attrib["ANNOTATION_ID"]: not mark.findtext("ANNOTATION_VALUE", "?").strip() for mark in marks}
+    if kind.get("CONSTRAINTS") == ASSOCIATION:
+        parents = (other for other in root.iter("TIER") if other.get("TIER_ID") == tier.get("PARENT_REF"))
+        above = (mark.attrib["ANNOTATION_ID"] for parent in parents for mark in parent.iterfind("ANNOTATION/*"))
+        taken = {mark.get("ANNOTATION_REF") for mark in marks}
+        empty |= {name: True for name in above if name not in taken}
+    sharing, blanks = Counter(map(span, empty)), []
+    for name in filter(empty.get, empty):
+        start, end = span(name)
+        if start is not None and end is not None and start < end and sharing[start, end] == 1:
+            blanks.append(Blank(start, end, (tier.attrib["TIER_ID"], name)))
+    return sorted(blanks, key=lambda blank: blank.start)
 
 
 def _time(slot: str, onward: dict[str, str], times: dict[str, float | None]) -> float | None:
@@ -135,10 +176,9 @@ def write_elan(path: Path, media: Path, tiers: Sequence[Tier], home: Path) -> No
             mark = SubElement(SubElement(element, "ANNOTATION"), tag, links, ANNOTATION_ID=name)
             SubElement(mark, "ANNOTATION_VALUE").text = NOT_XML.sub(" ", one.text)
     SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(len(ids))
-    associated = "Symbolic_Association"
     SubElement(root, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID="speech", TIME_ALIGNABLE="true")
-    SubElement(root, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID="note", TIME_ALIGNABLE="false", CONSTRAINTS=associated)
-    SubElement(root, "CONSTRAINT", DESCRIPTION="One annotation for each of the parent's", STEREOTYPE=associated)
+    SubElement(root, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID="note", TIME_ALIGNABLE="false", CONSTRAINTS=ASSOCIATION)
+    SubElement(root, "CONSTRAINT", DESCRIPTION="One annotation for each of the parent's", STEREOTYPE=ASSOCIATION)
     indent(root)
     path.parent.mkdir(parents=True, exist_ok=True)
     ElementTree(root).write(path, encoding="UTF-8", xml_declaration=True)

@@ -10,11 +10,11 @@ import os
 import re
 import unicodedata
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any, AnyStr, TypeVar
 
 from prova.errors import InputError, first_line
 from prova.io.atomic import write_lines
@@ -110,6 +110,16 @@ def _lines(file: IO[bytes], source: Path) -> Iterator[str]:
         yield from lines
     if rest:
         yield rest
+
+
+def spliced(contents: AnyStr, edits: Iterable[tuple[int, int, AnyStr]]) -> AnyStr:
+    """Replace some ranges of a file's contents, each given as its start, its stop and what takes its place."""
+    pieces: list[AnyStr] = []
+    done = 0
+    for start, stop, new in sorted(edits):
+        pieces += [contents[done:start], new]
+        done = stop
+    return contents[:0].join([*pieces, contents[done:]])
 
 
 def read_table(path: Path) -> dict[str, str]:

@@ -1,42 +1,45 @@
-"""Reading Praat's TextGrids: long, short, chronological and binary."""
+"""Reading and filling in Praat's TextGrids: long, short, chronological and binary."""
 
+import codecs
 import io
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from prova.errors import InputError, first_line
-from prova.io.elan import Annotation, Document, Tier
-from prova.io.files import decode_text
+from prova.io.elan import Annotation, Blank, Document, Tier
+from prova.io.files import decode_text, spliced
 from prova.io.trigraphs import from_trigraphs
 
 BINARY = b"ooBinaryFile"
 CHRONOLOGICAL = "Praat chronological TextGrid text file"
 INTERVALS, POINTS = "IntervalTier", "TextTier"
 # To Praat a text file is a series of strings, flags and numbers. All other words are comments, as is all after a `!`.
-TOKEN = re.compile(r'(?P<string>"(?:[^"]|"")*+"?)|(?P<flag><\w+>)|(?P<number>[-+\d]\S*)|!.*|\S+')
+TOKEN = re.compile(r'(?P<string>"(?:[^"]|"")*+"?)|(?P<flag><\w+>)|(?P<number>[-+\d]\S*)|![^\r\n]*|\S+')
+LINE_END = re.compile(r"\r\n?|\n")
 NUMBER = re.compile(r"([-+]?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?)(%|/[1-9][\d.]*)?")
 
 
 class _Text:
     """The values of a text file, in order."""
 
-    def __init__(self, text: str):
-        self.text, self.place = text, 0
-        self.tokens = [match for match in TOKEN.finditer(text) if match.lastgroup][::-1]
+    def __init__(self, text: str, start: int = 0):
+        self.text, self.span = text, (0, 0)  # of the last value read
+        self.tokens = [match for match in TOKEN.finditer(text, start) if match.lastgroup][::-1]
 
     def _next(self, kind: str) -> str:
         if not self.tokens:
             raise ValueError(f"it ends where a {kind} should follow")
         token = self.tokens.pop()
-        self.place = token.start()
+        self.span = token.span()
         if token.lastgroup != kind:
             raise self._error(f"a {kind}")
         return token[0]
 
     def _error(self, wanted: str) -> ValueError:
-        return ValueError(f"line {self.text.count(chr(10), 0, self.place) + 1} should have {wanted}")
+        return ValueError(f"line {len(LINE_END.findall(self.text, 0, self.span[0])) + 1} should have {wanted}")
 
     def string(self) -> str:
         if (quoted := self._next("string")).count('"') % 2:
@@ -62,7 +65,8 @@ class _Binary:
     """The values of a binary file, in order."""
 
     def __init__(self, contents: bytes):
-        self.file = io.BytesIO(contents)
+        self.file, self.span = io.BytesIO(contents), (0, 0)  # of the last string read
+        self.file.seek(len(BINARY))
 
     def _next(self, layout: str) -> tuple[float, ...]:
         return struct.unpack(layout, self.file.read(struct.calcsize(layout)))
@@ -71,6 +75,11 @@ class _Binary:
         return self.file.read(int(self._next(">B")[0])).decode("latin-1")
 
     def string(self) -> str:
+        start, text = self.file.tell(), self._string()
+        self.span = start, self.file.tell()
+        return text
+
+    def _string(self) -> str:
         if (length := int(self._next(">H")[0])) != 0xFFFF:
             return bytes(map(int, self._next(f">{length}B"))).decode("latin-1")
         units = b""
@@ -89,6 +98,7 @@ class _Binary:
 
 
 Heading = tuple[str, str]  # a tier's class and name
+Entry = tuple[Annotation, tuple[int, int]]  # an interval or a point, and where its label is in the file
 
 
 def read_textgrid(path: Path) -> Document:
@@ -96,11 +106,14 @@ def read_textgrid(path: Path) -> Document:
     contents = path.read_bytes()
     try:
         if contents.startswith(BINARY):
-            tiers = list(_by_tier(_Binary(contents.removeprefix(BINARY))))
-        elif CHRONOLOGICAL in (first := (text := _decoded(contents, path)).lstrip().partition("\n"))[0]:
-            tiers = _by_time(_Text(text))
+            tiers = list(_by_tier(_Binary(contents)))
+        elif (
+            CHRONOLOGICAL
+            in (first := LINE_END.split((text := _decoded(contents, path)[0]).lstrip("\ufeff \t\r\n"), 1))[0]
+        ):
+            tiers = _by_time(_Text(text, text.index(first[0])))
         elif "ooTextFile" in first[0]:
-            tiers = list(_by_tier(_Text(text.replace(first[0], "", 1))))
+            tiers = list(_by_tier(_Text(text, text.index(first[0]) + len(first[0]))))
         else:
             raise ValueError("its first line is not Praat's")
     except (ValueError, OverflowError, struct.error) as error:
@@ -108,14 +121,31 @@ def read_textgrid(path: Path) -> Document:
     return Document([], [_tier(*heading, entries) for heading, entries in tiers])
 
 
-def _decoded(contents: bytes, path: Path) -> str:
-    """Praat takes what is not Unicode for Latin-1, which has no letters at the bytes where Mac Roman has most."""
-    is_unicode = contents.decode(errors="ignore").encode() == contents or b"\0" in contents
-    is_latin_1 = not is_unicode and not re.search(rb"[\x80-\x9f]", contents)
-    return decode_text(contents.decode("latin-1").encode() if is_latin_1 else contents, path)
+def fill_textgrid(path: Path, texts: Mapping[Blank, str]) -> bytes:
+    """The file with these labels in its blanks. It keeps its format and layout, and its encoding if that is Unicode."""
+    contents, labels = path.read_bytes(), sorted((blank.place, text) for blank, text in texts.items())
+    if contents.startswith(BINARY):
+        return spliced(
+            contents, [(*span, struct.pack(">HH", 0xFFFF, len(t)) + t.encode("utf-16-be")) for span, t in labels]
+        )
+    text, encoding = _decoded(contents, path)
+    return spliced(text, [(*span, '"' + label.replace('"', '""') + '"') for span, label in labels]).encode(encoding)
 
 
-def _by_tier(values: _Text | _Binary) -> Iterator[tuple[Heading, list[Annotation]]]:
+def _decoded(contents: bytes, path: Path) -> tuple[str, str]:
+    """The text, and the encoding to write it in. Unicode keeps its byte order mark and its line ends.
+
+    Praat takes what is not Unicode for Latin-1, which has no letters at the bytes where Mac Roman has most.
+    """
+    encoding = {codecs.BOM_UTF16_BE: "utf-16-be", codecs.BOM_UTF16_LE: "utf-16-le"}.get(contents[:2], "utf-8")
+    with suppress(UnicodeError):
+        if "\0" not in (text := contents.decode(encoding)):
+            return text, encoding
+    is_latin_1 = not re.search(rb"[\0\x80-\x9f]", contents)
+    return contents.decode("latin-1") if is_latin_1 else decode_text(contents, path), "utf-8"
+
+
+def _by_tier(values: _Text | _Binary) -> Iterator[tuple[Heading, list[Entry]]]:
     if (kind := values.name()).split()[:1] != ["TextGrid"]:
         raise ValueError(f"it holds a {kind[:40]}")
     values.number(), values.number()
@@ -126,9 +156,9 @@ def _by_tier(values: _Text | _Binary) -> Iterator[tuple[Heading, list[Annotation
         raise ValueError("it has more labels than its sizes state, which Praat would drop")
 
 
-def _by_time(values: _Text) -> list[tuple[Heading, list[Annotation]]]:
+def _by_time(values: _Text) -> list[tuple[Heading, list[Entry]]]:
     values.string(), values.number(), values.number()
-    tiers: list[tuple[Heading, list[Annotation]]] = [(_heading(values), []) for _ in range(values.count())]
+    tiers: list[tuple[Heading, list[Entry]]] = [(_heading(values), []) for _ in range(values.count())]
     while values.tokens:
         if not 1 <= (number := values.count()) <= len(tiers):
             raise ValueError(f"it has no tier {number}")
@@ -144,15 +174,16 @@ def _heading(values: _Text | _Binary) -> Heading:
     return kind, name
 
 
-def _entry(values: _Text | _Binary, heading: Heading) -> Annotation:
+def _entry(values: _Text | _Binary, heading: Heading) -> Entry:
     start = values.number()
     end = values.number() if heading[0] == INTERVALS else start
     if not -1e9 < start <= end < 1e9:
         raise ValueError(f"an interval runs from {start:g} to {end:g} s")
-    return Annotation(start, end, " ".join(from_trigraphs(values.string()).split()))
+    return Annotation(start, end, " ".join(from_trigraphs(values.string()).split())), values.span
 
 
-def _tier(kind: str, name: str, entries: list[Annotation]) -> Tier:
-    labelled = sorted((entry for entry in entries if entry.text), key=lambda entry: entry.start)
+def _tier(kind: str, name: str, entries: list[Entry]) -> Tier:
+    labelled = sorted((entry for entry, _ in entries if entry.text), key=lambda entry: entry.start)
     timed, unaligned = [one for one in labelled if one.start < one.end], [o.text for o in labelled if o.start == o.end]
-    return Tier(from_trigraphs(name), timed, kind=kind, unaligned=unaligned)
+    blanks = [Blank(one.start, one.end, span) for one, span in entries if not one.text and one.start < one.end]
+    return Tier(from_trigraphs(name), timed, kind=kind, unaligned=unaligned, blanks=blanks)

@@ -57,12 +57,12 @@ def read_annotations(
     by_name = len({speaker_key(speaker_in(tier)) for tiers in chosen.values() for tier in tiers} - {""}) > 1
     annotated = []
     for file, document in documents.items():
-        media = list(_media(file, document, finder))
+        media = list(find_media(file, document, finder))
         if not media and any(one.text for tier in chosen[file] for one in tier.annotations):
             raise InputError(
                 f"{file}: its recording was not found; put it beside that file, as {file.stem}.wav or the like"
             )
-        items = list(_items(file, root, chosen[file], *media[0], by_name)) if media else []
+        items = list(tier_items(file, root, chosen[file], *media[0], by_name)) if media else []
         annotated.append(Annotated(file, [path for path, _ in media], items))
     empty = (one.file for one in annotated if not one.items)
     report_skipped("annotation files with no transcript", empty, "transcribe them, or check --text-tier")
@@ -83,7 +83,9 @@ def mark_repeats(items: Sequence[Item], recordings: Sequence[Sequence[Path]]) ->
                 item.recording += Path(str(item.audio)).suffix
 
 
-def _items(file: Path, root: Path, tiers: Sequence[Tier], audio: Path, origin: float, by_name: bool) -> Iterator[Item]:
+def tier_items(
+    file: Path, root: Path, tiers: Sequence[Tier], audio: Path, origin: float, by_name: bool
+) -> Iterator[Item]:
     name, seen = path_id(file.relative_to(root)), Counter[str]()
     recording = path_id(audio.relative_to(root.resolve())) if audio.is_relative_to(root.resolve()) else name
     for tier in tiers:
@@ -97,7 +99,7 @@ def _items(file: Path, root: Path, tiers: Sequence[Tier], audio: Path, origin: f
             yield Item(where, key, recording, audio, one.text or None, speaker, start, end, likely_speaker=guess)
 
 
-def _media(file: Path, document: Document, finder: Finder) -> Iterator[tuple[Path, float]]:
+def find_media(file: Path, document: Document, finder: Finder) -> Iterator[tuple[Path, float]]:
     """The linked files that are found, each with its time origin, or else the file of the annotation's name."""
     found = False
     for links, origin in document.media:

@@ -4,8 +4,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
+from itertools import combinations
 from pathlib import Path
 
+from prova.corpus.speakers import speaker_key
 from prova.errors import InputError
 from prova.io.elan import Tier
 from prova.io.progress import say
@@ -38,6 +40,26 @@ def choose_tiers(files: Mapping[Path, Sequence[Tier]], wanted: Sequence[str]) ->
     return chosen
 
 
+def tiers_to_fill(file: Path, tiers: Sequence[Tier], wanted: Sequence[str]) -> list[Tier]:
+    """One file's tiers of transcripts, written or not: the `wanted` ones, or else one for each speaker."""
+    tiers = [tier for tier in tiers if tier.kind != POINTS and (tier.annotations or tier.blanks)]
+    if wanted:
+        if not (chosen := _matching(tiers, wanted)) and tiers:
+            raise _no_tier(file, tiers, wanted)
+        return chosen
+    possible = [tier for tier in tiers if not _says(tier, OTHER)]
+    chosen = [tier for tier in possible if _says(tier, TRANSCRIPT)] or possible
+    if not any(tier.blanks for tier in chosen or tiers):
+        return []
+    # A second tier is another speaker's only if it has a name, the same type, and times of its own.
+    speakers = {speaker_key(tier.speaker or speaker_in(tier)) for tier in chosen} - {""}
+    spans = [{(a.start, a.end) for a in t.annotations} | {(b.start, b.end) for b in t.blanks} for t in chosen]
+    parallel = any(2 * len(one & other) > min(len(one), len(other)) for one, other in combinations(spans, 2))
+    if len(chosen) != 1 and (len(speakers) < len(chosen) or len({tier.kind for tier in chosen}) != 1 or parallel):
+        raise _doubt(file, chosen or tiers)
+    return chosen
+
+
 def speaker_in(tier: Tier) -> str:
     """The part of a tier's name that may be a speaker's, as in `Rabe`, `tx@Rabe` or `Rabe - words`."""
     if "@" in tier.name:
@@ -58,12 +80,19 @@ def _says(tier: Tier, words: re.Pattern[str]) -> bool:
     return any(map(words.fullmatch, WORD.findall(_role(tier))))
 
 
-def _named(file: Path, tiers: Sequence[Tier], wanted: Sequence[str]) -> list[Tier]:
+def _matching(tiers: Sequence[Tier], wanted: Sequence[str]) -> list[Tier]:
     patterns = [folded(pattern).replace("[", "[[]") for pattern in wanted]
-    chosen = [tier for tier in tiers if any(fnmatchcase(folded(tier.name), pattern) for pattern in patterns)]
-    if _written(tiers) and not chosen:
-        names = ", ".join(f"'{tier.name}'" for tier in _written(tiers))
-        raise InputError(f"{file} has no tier called '{wanted[0]}'; add a --text-tier for one of {names}")
+    return [tier for tier in tiers if any(fnmatchcase(folded(tier.name), pattern) for pattern in patterns)]
+
+
+def _no_tier(file: Path, tiers: Sequence[Tier], wanted: Sequence[str]) -> InputError:
+    names = ", ".join(f"'{tier.name}'" for tier in tiers)
+    return InputError(f"{file} has no tier called '{wanted[0]}'; add a --text-tier for one of {names}")
+
+
+def _named(file: Path, tiers: Sequence[Tier], wanted: Sequence[str]) -> list[Tier]:
+    if not (chosen := _matching(tiers, wanted)) and _written(tiers):
+        raise _no_tier(file, _written(tiers), wanted)
     return chosen
 
 
