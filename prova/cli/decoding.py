@@ -13,7 +13,9 @@ from prova.io.progress import say
 
 def decode(
     model: options.ModelName,
-    input: options.Speech,  # noqa: A002 (Typer shows this name)
+    input: Annotated[  # noqa: A002 (Typer shows this name)
+        Path, typer.Argument(help="A data directory; an audio file, an ELAN file or a TextGrid; or a folder of those.")
+    ],
     out: options.Out,
     language: options.Language = None,
     greedy: options.Greedy = False,
@@ -23,17 +25,31 @@ def decode(
     subtitles: Annotated[
         bool | None, typer.Option(help="Write SRT, VTT and ELAN files; by default, unless INPUT is a data directory.")
     ] = None,
+    text_tier: options.TextTiers = None,
+    fill: Annotated[
+        bool, typer.Option(help="Fill in a folder's annotation files, or transcribe its recordings whole.")
+    ] = True,
 ) -> None:
-    """Transcribe speech into OUT/text, OUT/ctm, OUT/nbest and OUT/subtitles."""
-    from prova.corpus.data import Dataset
-    from prova.prep.prepare import is_data_directory
-    from prova.recognition.decode import decode
-    from prova.recognition.teach import open_for
+    """Transcribe speech into OUT/text, OUT/ctm, OUT/nbest and OUT/subtitles.
 
-    recogniser, speech = open_for(model, input, language)
-    if subtitles is None:
-        subtitles = not (is_data_directory(input) or (input / "wav.scp").is_file())
-    decode(recogniser, Dataset.of(speech), out, recogniser.config.search.changed(beam, nbest, greedy), shard, subtitles)
+    Of an ELAN file or a TextGrid, the empty annotations are transcribed, into a copy in OUT/subtitles.
+    """
+    from prova.corpus.data import Dataset
+    from prova.prep.prepare import is_data_directory, open_speech
+    from prova.recognition.decode import decode
+    from prova.recognition.fill import open_to_fill
+    from prova.recognition.model import Model
+    from prova.text.profile import load_profile
+
+    profile = load_profile(language)
+    loose = not (is_data_directory(input) or (input / "wav.scp").is_file())
+    if text_tier and not (loose and fill):
+        raise InputError("--text-tier names a tier to fill in; leave it out for a data directory, or with --no-fill")
+    found = open_to_fill(input, out, text_tier or (), profile) if loose and (fill or input.is_file()) else None
+    speech, filling = found or (open_speech(input, profile), [])
+    recogniser = Model.open(model, language, speech.profile)
+    search = recogniser.config.search.changed(beam, nbest, greedy)
+    decode(recogniser, Dataset.of(speech), out, search, shard, loose if subtitles is None else subtitles, filling)
 
 
 def score(

@@ -131,8 +131,12 @@ def load_speech(path: Path, profile: Profile | None = None) -> Dataset:
     if is_data_directory(path):
         return Dataset.load(path)
     items = read_kaldi(path) if (path / "wav.scp").is_file() else read_folder(path, transcripts=False)
+    return as_dataset(items, path, profile or Profile())
+
+
+def as_dataset(items: Sequence[Item], path: Path, profile: Profile) -> Dataset:
+    """Check the items that were read from `path`, and make their cuts in memory."""
     _check(items, path, allow_pipes=False)
-    profile = profile or Profile()
     return Dataset(path, profile, [Utterance.from_cut(cut) for _, cut in make_cuts(items, profile, path, path)])
 
 

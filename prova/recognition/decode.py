@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from prova.io.steps import Step
 from prova.io.subtitles import TimedWord, file_stem, write_subtitles
 from prova.jobs.shards import Shard
 from prova.recognition.decode_folder import TRAINED_ON, DecodeFolder
+from prova.recognition.fill import AnnotationFile, filled_notice, link_media, write_copies
 from prova.recognition.model import Model
 from prova.recognition.teach import teach
 from prova.recognition.transcripts import in_pieces, transcripts
@@ -36,20 +37,23 @@ def decode(
     search: SearchSettings | None = None,
     shard: Shard | None = None,
     subtitles: bool = False,
+    filling: Sequence[AnnotationFile] = (),
 ) -> None:
     """Transcribe `data` into `out`. A shard only leaves its lattices; a last call without one gathers them.
 
-    The results of loose recordings are added to those that `out` holds of other recordings.
+    The results of loose recordings are added to those that `out` holds of other recordings. `filling` are the
+    annotation files from which utterances of `data` come, and of which copies are written with the transcripts in.
     """
     search = search or model.config.search
     if shard:
-        teach(model, in_pieces(data), DecodeFolder(out, data).lattices, search, shard)
+        teach(model, in_pieces(data), DecodeFolder(out, data, filling).lattices, search, shard)
         return
     with locked(out):
-        earlier, trained_on = DecodeFolder(out, data), _trained_on(model, data)
+        earlier, trained_on = DecodeFolder(out, data, filling), _trained_on(model, data)
         # A copy decodes, so that its networks and LM states are freed before the results are gathered.
         teach(replace(model), in_pieces(data), earlier.lattices, search)
         _write_results(model, data, earlier, search, subtitles, trained_on)
+        link_media(filling, out)
     if trained_on:
         say(
             f"{model.name} was trained on the audio of {len(trained_on)} of the {len(data.utterances)} utterances "
@@ -74,9 +78,10 @@ def _write_results(
     calibrator = model.config.calibrator if search == model.config.search else None
     if not calibrator:
         say("the ctm's confidences are raw posteriors; prova tune calibrates a model for the search it is given")
-    places = [(u.recording, u.speaker, str(u.clip.path), u.clip.start, u.cut["channel"]) for u in data.utterances]
+    places = [(str(u.clip.path), u.cut) for u in data.utterances]
     profile = model.config.language
-    step = Step(earlier.out, "decode", lattices.files, calibrator, places, subtitles, trained_on, profile)
+    copied = [(file.name, file.source) for file in earlier.filling]
+    step = Step(earlier.out, "decode", lattices.files, calibrator, places, subtitles, trained_on, profile, copied)
     if step.up_to_date():
         return
     texts, ranked = {}, []
@@ -98,9 +103,12 @@ def _write_results(
                 kind.write(stage, texts, notes[kind.KEY])
         if subtitles:
             _subtitles(data, phrases, stage, earlier.out)
+        write_copies(earlier.filling, texts, stage)
         if trained_on:
             write_lines(stage / TRAINED_ON, sorted(trained_on))
         earlier.add_to(stage)
+    if earlier.filling:
+        say(filled_notice(earlier.filling, texts, earlier.out))
 
 
 def _ctm(data: Dataset, phrases: Phrases) -> Iterator[str]:
