@@ -6,12 +6,15 @@ import json
 import shutil
 import wave
 
+import numpy as np
 import openpyxl
 import pympi
 import pytest
-from support import write
+import soundfile
+from support import ROOT, write, write_audio
 
 from prova.corpus.data import Dataset, write_data
+from prova.io.files import read_table
 from prova.review.ranking import choose
 from prova.selftrain.router import HUMAN, OUTCOMES
 
@@ -171,3 +174,27 @@ def test_the_next_round_trains_on_corrections_and_not_on_their_pseudo_labels(pro
     assert {clip.fingerprint() for clip in reviewed.clips} < set(
         (tmp_path / "em" / "rounds" / "1" / "heard.txt").read_text().split()
     )
+
+
+def test_any_decode_can_be_reviewed_in_segments_and_keeps_its_terms(prova, few, tmp_path):
+    dev, model = Dataset.load(few / "dev"), ROOT / "tests" / "stored" / "format-1" / "model"
+    samples = np.concatenate([part for clip in dev.clips for part in (clip.load(), np.zeros(48_000))])
+    for name, audio in (("long.wav", samples), ("short.wav", dev.clips[0].load())):
+        prova("decode", model, write_audio(tmp_path / name, audio), tmp_path / "out")
+    prova("review", "export", tmp_path / "out", tmp_path / "queue")
+    rows = edit(sheet := tmp_path / "queue" / "review.xlsx", B2="Misy trano!")
+    pieces = [row[1] for row in sorted(rows, key=lambda row: row[5]) if row[5].startswith("long-s")]
+    assert len(pieces) == len(rows) - 1 >= len(dev.clips)
+    prova("review", "import", sheet, tmp_path / "reviewed")
+    (corrected,) = Dataset.load(tmp_path / "reviewed").utterances
+    assert (corrected.text, corrected.provenance["tier"]) == ("misy trano", "B") and corrected.provenance["labelled_by"]
+    assert corrected.clip.load() == pytest.approx(soundfile.read(sheet.parent / rows[0][0])[0], abs=1e-4)
+    prova("review", "export", tmp_path / "out", tmp_path / "next", "--done", tmp_path / "reviewed")
+    assert {row[5] for row in edit(tmp_path / "next" / "review.xlsx")} == {row[5] for row in rows[1:]}
+
+    secret, *rest = dev.utterances
+    write_data(tmp_path / "data", [secret.annotated(None, provenance={"tier": "D"}), rest[0].cut], dev.profile)
+    prova("decode", model, tmp_path / "data", tmp_path / "listed")
+    prova("review", "export", tmp_path / "listed", tmp_path / "open")
+    heard = read_table(tmp_path / "listed" / "text")[rest[0].id]
+    assert [(row[1], row[5]) for row in edit(tmp_path / "open" / "review.xlsx")] == [(heard, rest[0].id)]

@@ -16,7 +16,7 @@ app = typer.Typer(
 
 @app.command()
 def export(
-    routed: Annotated[Path, typer.Argument(help="The output of prova route.")],
+    source: Annotated[Path, typer.Argument(help="The output of prova decode, or of prova route.")],
     out: Annotated[Path, typer.Argument(help="A new directory for the queue.")],
     minutes: Annotated[float, typer.Option(help="The budget, in minutes of speech.")] = 15,
     kind: Annotated[
@@ -25,11 +25,11 @@ def export(
     done: Annotated[list[Path] | None, typer.Option(help="Earlier corrections, to leave out. Repeatable.")] = None,
     restricted: options.Restricted = False,
 ) -> None:
-    """Write a queue, the most useful first, prefilled with the teachers' consensus."""
+    """Write a queue, the most useful first, with prova's transcripts filled in."""
     from prova.corpus.data import Dataset
     from prova.review.queue import export_queue
 
-    export_queue(routed, out, minutes, kind, list(map(Dataset.load, done or ())), restricted)
+    export_queue(source, out, minutes, kind, list(map(Dataset.load, done or ())), restricted)
 
 
 @app.command("import")

@@ -1,5 +1,6 @@
 """`prova decode`: transcripts, n-best lists, word times with confidences, and subtitles."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -20,6 +21,7 @@ from prova.jobs.shards import Shard
 from prova.recognition.decode_folder import TRAINED_ON, DecodeFolder
 from prova.recognition.fill import AnnotationFile, filled_notice, link_media, write_copies
 from prova.recognition.model import Model
+from prova.recognition.segments import SEGMENTS, segments_record
 from prova.recognition.teach import teach
 from prova.recognition.transcripts import in_pieces, transcripts
 from prova.search.hypotheses import SearchSettings, note_kinds
@@ -98,6 +100,8 @@ def _write_results(
         write_lines(stage / "nbest", ranked)
         write_lines(stage / "ctm", _ctm(data, phrases))
         write_json(stage / "language.json", {"format": FORMAT, "language": profile.model_dump()})
+        records = (segments_record(u, phrases[u.id], lattices.origin.get("credits", [])) for u in data)
+        write_lines(stage / SEGMENTS, (json.dumps(record, ensure_ascii=False) for record in records))
         for kind in note_kinds():
             if kind.KEY in notes:
                 kind.write(stage, texts, notes[kind.KEY])

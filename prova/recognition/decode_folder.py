@@ -15,11 +15,12 @@ from prova.io.moves import located
 from prova.io.outputs import Output
 from prova.io.subtitles import file_stem
 from prova.recognition.fill import AnnotationFile
+from prova.recognition.segments import SEGMENTS
 from prova.search.hypotheses import note_kinds
 from prova.settings import FORMAT, read_record
 
 RECORDINGS, TRAINED_ON = "recordings.json", "trained_on"
-TABLES = ("text", "ctm", "nbest", TRAINED_ON, *(name for kind in note_kinds() for name in kind.FILES))
+TABLES = ("text", "ctm", "nbest", SEGMENTS, TRAINED_ON, *(name for kind in note_kinds() for name in kind.FILES))
 
 
 class DecodeFolder:
