@@ -119,7 +119,7 @@ def spliced(contents: AnyStr, edits: Iterable[tuple[int, int, AnyStr]]) -> AnySt
     for start, stop, new in sorted(edits):
         pieces += [contents[done:start], new]
         done = stop
-    return contents[:0].join([*pieces, contents[done:]])
+    return contents[:0].join(pieces) + contents[done:]
 
 
 def read_table(path: Path) -> dict[str, str]:
