@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
-from itertools import chain
+from itertools import chain, filterfalse
 from operator import ne
 from pathlib import Path
 from typing import Any, Literal
@@ -22,7 +22,7 @@ from prova.text.tags import OPENING, TAG, TAGGED, UNSPACED, mixed_tokens, untagg
 nfc = partial(unicodedata.normalize, "NFC")
 Mode = Literal["strict", "all", "present"]
 DECODED_LANGUAGE = "language.json"  # beside a decode's text: the profile that its model writes by
-_MAY_HOLD_WILDCARD = re.compile(r"\d|xxx")
+_DIGIT = re.compile(r"\d")
 
 
 class Words(Mapping[str, list[str]]):
@@ -117,7 +117,12 @@ class Score:
     @cached_property
     def unspelled(self) -> int:
         """How many references hold a wildcard: `xxx` or a number."""
-        if not (texts := list(filter(_MAY_HOLD_WILDCARD.search, self.references.texts.values()))):
+        texts = [
+            text
+            for text in self.references.texts.values()
+            if "xxx" in text or (not text.replace(" ", "").isalpha() and _DIGIT.search(text))  # the search is slower
+        ]
+        if not texts:
             return 0
         from prova.text.wildcards import is_wildcard
 
@@ -184,7 +189,7 @@ def score_files(
         ref /= TAGGED
     ref, hyp = (path / "text" if path.is_dir() else path for path in (ref, hyp))
     references, hypotheses = read_table(ref), read_table(hyp)
-    missing, extra = sorted(references.keys() - hypotheses.keys()), sorted(hypotheses.keys() - references.keys())
+    missing = sorted(filterfalse(hypotheses.__contains__, references))
     if not references:
         raise InputError(f"{ref} is empty; give one line for each utterance: its id, then its words")
     if len(missing) == len(references):
@@ -196,16 +201,18 @@ def score_files(
             f"{hyp} has no line for {len(missing)} of {len(references)} utterances (first: {missing[0]}); "
             "check that decoding finished, or pass --mode all or --mode present"
         )
-    if mode == "strict" and extra:
+    if mode == "strict" and len(hypotheses) > len(references):
+        extra = sorted(hypotheses.keys() - references.keys())
         raise InputError(
             f"{ref} has no line for {len(extra)} ids in {hyp} (first: {extra[0]}); add them, or pass --mode present"
         )
-    keys = sorted(key for key in references if mode != "present" or key in hypotheses)
+    keys = sorted(references.keys() - missing if mode == "present" else references)
     speakers = read_table(utt2spk) if utt2spk else {}
     if utt2spk and (unknown := [key for key in keys if not speakers.get(key)]):
         raise InputError(f"{utt2spk} gives no speaker for {len(unknown)} utterances (first: {unknown[0]}); add them")
-    refs, hyps = ({key: table.get(key, "") for key in keys} for table in (references, hypotheses))
-    score = score_texts(refs, hyps, speakers, language, drop_marks, f"{ref}, id ")
+    refs = references if keys == list(references) else {key: references[key] for key in keys}
+    hypotheses |= dict.fromkeys(missing, "")
+    score = score_texts(refs, hypotheses, speakers, language, drop_marks, f"{ref}, id ")
     return replace(score, missing=len(missing), overlap=find_overlap(ref, hyp, refs, speakers))
 
 
@@ -247,21 +254,27 @@ def score_texts(
         for key, text in references.items()
         if "<" in text and OPENING.search(text)
     }
-    refs = {
-        key: " ".join(w for w, _ in tagged[key]) if key in tagged else normalise(nfc(text))
-        for key, text in references.items()
-    }
-    hyps = {key: normalise(nfc(hypotheses[key])) for key in refs}
+    # Whole columns go through `map`: a Python call for each text would take longer than the alignments.
+    sides = references.values(), map(hypotheses.__getitem__, references)
+    refs, hyps = (dict(zip(references, map(normalise, map(nfc, side)), strict=True)) for side in sides)
+    refs |= {key: " ".join(word for word, _ in own) for key, own in tagged.items()}
     tones = None
     if profile and profile.tones and profile.marks == "keep":
         tones = ErrorCounts.total(count_edits(profile.tones_of(refs[key]), profile.tones_of(hyps[key])) for key in refs)
-    words, guesses = (Words({key: _spaced(plain(text)) for key, text in side.items()}) for side in (refs, hyps))
+    words, guesses = (
+        _words_of({k: plain(v) for k, v in side.items()} if drop_marks else side) for side in (refs, hyps)
+    )
     found = {key: interest_errors([(plain(w), flag) for w, flag in own], guesses[key]) for key, own in tagged.items()}
     interest = {key: errors for key, errors in found.items() if errors} if tagged else None
     return Score(words, guesses, speakers, 0, tones, interest, letters=profile.letters if profile else "")
 
 
+def _words_of(texts: Mapping[str, str]) -> Words:
+    """Give the texts single spaces. Most sets have them already, which a look at them all together shows."""
+    joined = " ".join(filter(None, texts.values()))
+    tidy = joined.isprintable() and "  " not in joined and joined == joined.strip()  # other white space is unprintable
+    return Words(texts if tidy else {key: _spaced(text) for key, text in texts.items()})
+
+
 def _spaced(text: str) -> str:
-    """With single spaces. Every other kind of white space is unprintable."""
-    tidy = text.isprintable() and "  " not in text and text == text.strip()
-    return text if tidy else " ".join(text.split())
+    return " ".join(text.split())
