@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 # By default torch's threads spin for milliseconds while they wait for each other. When another program
 # holds one of the cores, that makes training tens of times slower. It must be set before torch loads.
 os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")  # an operation that Apple's GPU lacks runs on the CPU
 
 REGISTERED.update(PLUGINS)
 

@@ -1,4 +1,4 @@
-"""The fast paths against fp32 on the CPU: bf16 and int8 where the processor has them, and CUDA where there is a GPU."""
+"""The fast paths against fp32 on the CPU: bf16 and int8 where the processor has them, and a GPU where there is one."""
 
 import os
 import subprocess
@@ -14,15 +14,15 @@ from prova.models import hardware
 from prova.models.quantize import QUERIES, attend, quantize
 from prova.search.lattices import Lattices
 
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+needs_gpu = pytest.mark.skipif(hardware.device().type == "cpu", reason="there is no GPU")
 
 
 def plainly(*arguments):
-    environment = os.environ | {"CUDA_VISIBLE_DEVICES": "", "PROVA_PRECISION": "fp32"}
+    environment = os.environ | {"PROVA_DEVICE": "cpu", "PROVA_PRECISION": "fp32"}
     subprocess.run([sys.executable, "-m", "prova", *map(str, arguments)], env=environment, check=True)
 
 
-@pytest.mark.skipif(hardware.precision() == "fp32" and not torch.cuda.is_available(), reason="this is the plain path")
+@pytest.mark.skipif(hardware.precision() == "fp32" and hardware.device().type == "cpu", reason="this is the plain path")
 @pytest.mark.parametrize("model", [WHISPER, "facebook/wav2vec2-base-960h"])
 def test_a_stock_teacher_hears_the_same_words_with_nearly_the_same_scores(prova, real_data, tmp_path, model):
     header, *rows = read_lines(real_data / "english" / "utterances.tsv")
@@ -63,7 +63,7 @@ def test_the_quick_layers_are_within_two_percent_of_the_plain_ones(frames):
 def test_a_model_trained_on_the_gpu_decodes_alike_on_the_cpu(prova, demo, tmp_path, model):
     changes = ["--set", f"model={{backbone: {WHISPER}, {model}}}", "--set", "train={epochs: 20, batch_seconds: 12}"]
     prova("train", demo / "train", tmp_path / "model", "--dev", demo / "dev", *changes)
-    assert torch.cuda.max_memory_allocated()
+    assert torch.cuda.max_memory_allocated() if torch.cuda.is_available() else torch.mps.driver_allocated_memory()
     prova("decode", tmp_path / "model", demo / "dev", tmp_path / "fast")
     plainly("decode", tmp_path / "model", demo / "dev", tmp_path / "plain")
     fast, plain = (read_table(tmp_path / name / "text") for name in ("fast", "plain"))

@@ -12,7 +12,7 @@ from typer.core import TyperGroup
 from prova import __version__
 from prova.cli import code_switching, data, decoding, recipe, review, self_training, tone, training
 from prova.cli.guard import guard
-from prova.errors import InputError
+from prova.errors import MEMORY_REMEDY, InputError, out_of_memory
 
 TASKS: dict[str, list[Callable[..., Any]]] = {
     "Build a recogniser": [recipe.new, data.prep, data.split, training.lm, training.train],
@@ -70,3 +70,7 @@ def main() -> None:
         sys.exit(f"prova: error: {error}")
     except OSError as error:
         sys.exit(f"prova: error: {error}; check the path, its permissions and the free space")
+    except (MemoryError, RuntimeError) as error:
+        if not (what := out_of_memory(error)):
+            raise
+        sys.exit(f"prova: error: {what}; {MEMORY_REMEDY}")

@@ -162,11 +162,19 @@ def _stopping(running: Running) -> Iterator[None]:
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def _gpus(each: int) -> list[str]:
-    """The visible GPUs, in groups of `each`; none on a machine without them."""
+def visible_gpus() -> list[str]:
+    """The NVIDIA GPUs that this process may use, by their names in CUDA_VISIBLE_DEVICES."""
     names = os.environ.get("CUDA_VISIBLE_DEVICES")
     found = names.split(",") if names is not None else [str(n) for n, _ in enumerate(Path("/dev").glob("nvidia[0-9]*"))]
-    return [",".join(found[start : start + each]) for start in range(0, len(found) - each + 1, each) if found[start]]
+    return [name for name in found if name not in ("", "-1", "NoDevFiles")]  # the ways to say that there is none
+
+
+def _gpus(each: int) -> list[str]:
+    """The visible GPUs, in groups of `each`; none on a machine without them."""
+    found = visible_gpus()
+    if 0 < len(found) < each:
+        raise InputError(f"each job asks for {each} GPUs, but this machine offers {len(found)}; lower --gpu")
+    return [",".join(found[start : start + each]) for start in range(0, len(found) - each + 1, each)]
 
 
 def _start(job: Job, settings: dict[str, str]) -> "subprocess.Popen[bytes]":

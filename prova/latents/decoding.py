@@ -47,7 +47,7 @@ class LatentRescorer:
             even = [np.full(size, 1 / size) for size in np.shape(self.varieties.switching)[:2]]
             return self._noted(nbest, even[0], even[1], np.zeros((0, len(Kind))), [])
         found = encoded.outputs[LatentConditioner][0]
-        heads = [scores[0].double().cpu().numpy() for scores in (found.dialect, found.register)]
+        heads = [scores[0].cpu().double().numpy() for scores in (found.dialect, found.register)]
         support = [np.flatnonzero(scores >= scores.max() + np.log(SUPPORT)) for scores in heads]
         certain = (np.eye(len(scores))[own] for scores, own in zip(heads, support, strict=True))
         pairs = self._adapted(encoded, list(product(*certain)))
@@ -81,7 +81,9 @@ class LatentRescorer:
         assert self.network.head and encoded.ctc is not None
         if not len(self.adapters.factors):
             return [encoded.ctc[0].cpu().numpy()]
-        shares = (torch.tensor(np.array(side), device=encoded.top.device) for side in zip(*mixtures, strict=True))
+        shares = (
+            torch.tensor(np.array(side, np.float32), device=encoded.top.device) for side in zip(*mixtures, strict=True)
+        )
         with hardware.autocast():
             features = self.adapters(encoded.outputs[LatentConditioner][1].expand(len(mixtures), -1, -1), *shares)
             return list(self.network.head(features, encoded.valid).cpu().numpy())
@@ -115,7 +117,7 @@ class LatentRescorer:
         aligned = (word for text in texts for word in align_words(self.network.units, frames.scores, text, 1.0))
         logits = word_logits(found.switches[0], [(round(word.start), round(word.end)) for word in aligned])
         usual = np.log(identifier.shares)
-        sound = logits.log_softmax(dim=1).double().cpu().numpy() - usual
+        sound = logits.log_softmax(dim=1).cpu().double().numpy() - usual
         evidence = identifier.log_likelihoods(words) + self.settings.sound_weight * sound
         return evidence - np.logaddexp.reduce(evidence + usual, axis=1, keepdims=True)
 

@@ -6,16 +6,40 @@ from functools import cache
 import torch
 
 from prova.errors import InputError
+from prova.io.progress import say_once
+from prova.jobs.launch import visible_gpus
 
 PRECISIONS = {"bf16": torch.bfloat16, "fp32": torch.float32}
 
 
 @cache
 def device() -> torch.device:
-    if not torch.cuda.is_available():
-        return torch.device("cpu")
-    torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())  # under torchrun
-    return torch.device("cuda")
+    """Choose an NVIDIA GPU, or else Apple's, or else the CPU, unless `PROVA_DEVICE` names one."""
+    processes = int(os.environ.get("LOCAL_WORLD_SIZE", 1))  # of this job on this machine, under torchrun
+    # Earlier systems cannot convolve long audio on Apple's GPU, and processes cannot add up its tensors.
+    apple = torch.backends.mps.is_available() and torch.backends.mps.is_macos_or_newer(15, 1) and processes == 1
+    usable = [name for name, found in (("cuda", torch.cuda.is_available()), ("mps", apple), ("cpu", True)) if found]
+    if (name := os.environ.get("PROVA_DEVICE") or usable[0]) not in usable:
+        raise InputError(f"PROVA_DEVICE is '{name}', which torch cannot use here; set it to {' or '.join(usable)}")
+    if name == "cuda":
+        if processes > (count := torch.cuda.device_count()):
+            raise InputError(f"{processes} processes cannot share {count} GPUs; give --processes and --gpu one number")
+        torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
+    return torch.device(name)
+
+
+def announce() -> None:
+    """Say, once, what the networks run on, and warn if that leaves a GPU idle."""
+    if device().type == "cpu" and visible_gpus() and not os.environ.get("PROVA_DEVICE"):
+        built = torch.version.cuda
+        remedy = f"update its driver to one for CUDA {built}" if built else "install a build of torch with CUDA"
+        say_once(f"warning: this machine has a GPU, but torch {torch.__version__} cannot use it; {remedy}")
+    if device().type == "cuda":
+        card = torch.cuda.get_device_properties(torch.cuda.current_device())
+        name = f"{card.name} ({card.total_memory / 2**30:.0f} GB)"
+    else:
+        name = "Apple's GPU" if device().type == "mps" else "the CPU"
+    say_once(f"running on {name}, in {precision()}")
 
 
 def precision_asked() -> str | None:
@@ -31,7 +55,7 @@ def precision() -> str:
     if device().type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = torch.cpu._is_avx512_bf16_supported()
+        native = device().type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return "bf16" if native else "fp32"
 
 

@@ -34,6 +34,7 @@ class PretrainedCtc:
         from transformers import AutoFeatureExtractor, AutoModelForCTC, AutoTokenizer
 
         require_ctc_head(checkpoint)
+        hardware.announce()
         self.extractor, tokenizer = checkpoint.load(AutoFeatureExtractor), checkpoint.load(AutoTokenizer)
         adapter, vocabularies = None, getattr(tokenizer, "vocab", {})
         if checkpoint.config.get("adapter_attn_dim") and isinstance(next(iter(vocabularies.values())), dict):

@@ -185,7 +185,7 @@ class AttentionSearch:
         )
         attention = (logits.float() / queries[0].shape[-1] ** 0.5).softmax(dim=-1)
         attention = (attention - attention.mean(1, keepdim=True)) / (attention.std(1, keepdim=True) + 1e-8)
-        times = _first_frames(attention.mean(0).double().cpu().numpy()) * FRAME_SECONDS
+        times = _first_frames(attention.mean(0).cpu().double().numpy()) * FRAME_SECONDS
 
         spelled = [self.normalise(self.tokens.decode(path.tokens[:n])) for n in range(len(path.tokens))]
         owners = np.array([len(text.split()) - 1 for text in spelled[1:]])

@@ -117,7 +117,7 @@ def _ctc(
         own = (settings.loss.ctc if settings else 0.0) * own - totals[leaders]
     errors = 0
     if not network.training:
-        for best, count, leader in zip(posteriors.argmax(dim=-1), frames.tolist(), leaders, strict=True):
+        for best, count, leader in zip(posteriors.argmax(dim=-1).cpu(), frames.tolist(), leaders, strict=True):
             merged = best[:count].unique_consecutive()
             errors += Levenshtein.distance(targets[leader], merged[merged != BLANK].tolist())
     lengths = torch.tensor(list(map(len, targets)))

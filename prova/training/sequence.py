@@ -37,5 +37,7 @@ def ctc_scores(scores: Tensor, posteriors: Tensor, frames: Tensor, targets: Sequ
         sums = scores.logsumexp(dim=-1, keepdim=True)  # torch's gradient holds only if each frame adds up to 1
         valid = torch.arange(scores.shape[1]) < frames[:, None]
         scores, offsets = scores - sums, (sums[..., 0] * valid.to(sums.device)).sum(dim=1)
+    scores = scores.cpu() if scores.is_mps else scores  # Apple's GPU has no CTC loss
     flat, lengths = torch.tensor(labels, dtype=torch.long, device=scores.device), torch.tensor(list(map(len, targets)))
-    return offsets - F.ctc_loss(scores.transpose(0, 1), flat, frames, lengths, blank=BLANK, reduction="none")
+    losses = F.ctc_loss(scores.transpose(0, 1), flat, frames, lengths, blank=BLANK, reduction="none")
+    return offsets - losses.to(offsets.device)
