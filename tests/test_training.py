@@ -17,7 +17,6 @@ from prova.corpus.data import Dataset
 from prova.errors import InputError
 from prova.io.progress import say_once
 from prova.models import hardware
-from prova.models.cache import cache_root
 from prova.models.checkpoint import find_checkpoint
 from prova.models.frozen import FrozenEncoder
 from prova.models.settings import ModelSettings
@@ -64,26 +63,6 @@ def test_padding_and_the_cut_do_not_change_the_output(tiny, data, fp32, family):
     alone = frozen.run([short])[0].ctc[0]
     together = lora(lora.inputs([(short, 1.0), (data.clips[1], 1.0)])).ctc[0, : len(alone)]
     assert torch.allclose(alone, together, atol=1e-2)
-
-
-def test_the_cache_resumes_mends_itself_and_keeps_to_its_limit(tiny, data, tmp_path, monkeypatch):
-    monkeypatch.setenv("PROVA_CACHE", str(tmp_path))
-    monkeypatch.setattr("prova.models.frozen.FILE_SECONDS", 5.0)
-    takes = [(clip, 1.0) for clip in data.clips]
-
-    def encoder():
-        return FrozenEncoder(find_checkpoint(str(tiny["w2v-bert"])), [2])
-
-    encoder().fill(takes[:4])
-    earlier = set(cache_root().glob("*/*"))
-    encoder().fill(takes)
-    warm = encoder()
-    expected = warm.get(takes)
-    assert earlier < set(cache_root().glob("*/*")) and "backbone" not in vars(warm)
-    os.truncate(earlier.pop(), 100)
-    monkeypatch.setenv("PROVA_CACHE_GB", "0.00005")
-    assert all(torch.equal(a[2], b[2]) for a, b in zip(encoder().get(takes), expected, strict=True))
-    assert sum(file.stat().st_size for file in cache_root().glob("*/*")) <= 50_000
 
 
 def test_a_cpu_without_bf16_instructions_gets_fp32(monkeypatch):

@@ -63,10 +63,15 @@ def copy(
 
 @app.command()
 def check(config: Path) -> None:
-    """Check a config against the checkpoints that it names, and that the libraries load."""
-    from prova.recipe.check import check_config
+    """Check a config against the checkpoints that it names, and that the libraries load.
+
+    If teachers read different layers of one backbone, it prints the value of PROVA_CACHE_ALSO that lets them share it.
+    """
+    from prova.recipe.check import check_config, shared_sums
 
     check_config(config)
+    if sums := shared_sums(config):
+        typer.echo(" ".join(sums))
 
 
 @app.command("list")

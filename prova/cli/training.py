@@ -147,7 +147,6 @@ def features(
     settings = options.read_config(config, changes, teacher)
 
     from prova.corpus.data import Manifest
-    from prova.models.network import frozen_layers
+    from prova.training.features import fill_cache
 
-    clips = ((u.clip, speed) for u in Manifest.open(data) for speed in (settings.train.speeds if speeds else [1.0]))
-    frozen_layers(settings.model).fill(clips, shard)
+    fill_cache(Manifest.open(data), settings.model, settings.train, speeds, shard)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass
-from functools import reduce
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint as recomputed
 
 from prova.corpus.audio import Clip
 from prova.errors import InputError
@@ -19,7 +20,7 @@ from prova.models.backbones import Whisper, family_of, pad_batch
 from prova.models.cache import MemoryCache
 from prova.models.checkpoint import find_checkpoint
 from prova.models.conditioning import Conditioner, Encoded
-from prova.models.frozen import Features, FrozenEncoder, PerturbedClip
+from prova.models.frozen import Features, FrozenEncoder, PerturbedClip, layer_sum
 from prova.models.head import CtcHead
 from prova.models.settings import ModelSettings
 from prova.models.whisper import WhisperDecoder, WhisperTokens
@@ -48,6 +49,8 @@ class Network(nn.Module):
         self.layers = settings.layers or (checkpoint.config[self.family.depth_key],)
         self.cut, depth = settings.cut or 0, max(self.layers)
         self.frozen = frozen_layers(settings)
+        self.checkpointing = False  # whether the backward pass computes the upper layers' activations again
+        hardware.announce()
 
         self.upper = nn.ModuleList()
         if self.cut < depth:
@@ -124,12 +127,10 @@ class Network(nn.Module):
         self, items: Sequence[PerturbedClip], languages: Sequence[str | None] = (), keep: bool = False
     ) -> list[Inputs]:
         """Compute all that is fixed in advance of training. With `keep` it stays in memory, while there is room."""
-        keys = [(*self.frozen.identity(item), self.cut, self.layers, self._mixes_early) for item in items]
+        keys = [self.frozen.identity(item) for item in items]
         missing = {key: item for key, item in zip(keys, items, strict=True) if key not in _MEMORY.items}
         found = dict(zip(missing, self.frozen.get(list(missing.values())), strict=True))
-        if self._mixes_early:
-            found = {key: {self.cut: self._mixed(self._placed(layers)).cpu()} for key, layers in found.items()}
-        for key, layers in found.items() if keep and self.frozen.stores else ():
+        for key, layers in found.items() if keep and self.frozen.cached else ():
             _MEMORY.put(key, layers)
         features = [found.get(key) or _MEMORY.items[key] for key in keys]
         return [
@@ -152,18 +153,8 @@ class Network(nn.Module):
             for one in self.run(clips)
         ]
 
-    @property
-    def _mixes_early(self) -> bool:
-        """Whether nothing below the head trains, so that the layers need summing only once."""
-        return not len(self.upper) and not self.decoder
-
     def _placed(self, layers: Features) -> Features:
         return {tap: tensor.to(hardware.device(), hardware.dtype()) for tap, tensor in layers.items()}
-
-    def _mixed(self, outputs: Features) -> Tensor:
-        # Summing the layers leaves the head less to memorise with than setting them side by side.
-        width = outputs[self.cut].shape[-1:]
-        return F.layer_norm(reduce(torch.add, (F.layer_norm(outputs[layer], width) for layer in self.layers)), width)
 
     def forward(
         self, batch: Sequence[Inputs], mask: Callable[[Tensor], Tensor] | None = None, examples: Sequence[Any] = ()
@@ -178,10 +169,13 @@ class Network(nn.Module):
         hidden = outputs[self.cut]
         if mask and len(self.upper) and self.decoder:
             hidden, mask = mask(hidden), None
+        apply: Callable[..., Tensor] = self.family.apply
+        if self.checkpointing and self.training:
+            apply = partial(recomputed, apply, use_reentrant=False)
         for depth, layer in enumerate(self.upper, self.cut + 1):
-            hidden = outputs[depth] = self.family.apply(layer, hidden, None if valid.all() else valid)
+            hidden = outputs[depth] = apply(layer, hidden, None if valid.all() else valid)
         if len(self.upper) and not self.decoder:
-            hidden = self._mixed(outputs)
+            hidden = layer_sum(outputs, self.layers)
         hidden = mask(hidden) if mask else hidden
         extras: dict[type, Any] = {}
         for number, conditioner in enumerate(self.conditioners):
@@ -197,6 +191,8 @@ def frozen_layers(settings: ModelSettings) -> FrozenEncoder:
     settings = _resolved(settings)
     checkpoint, cut = find_checkpoint(settings.backbone, settings.revision), settings.cut or 0
     adapter = settings.language if checkpoint.config.get("adapter_attn_dim") else None
+    if settings.layers and cut == max(settings.layers):  # nothing below the head trains, so it needs only the sum
+        return FrozenEncoder(checkpoint, settings.layers, bool(settings.padded), adapter, settings.cache, summed=True)
     taps = {layer for layer in settings.layers or () if layer <= cut} | {cut}
     return FrozenEncoder(checkpoint, taps, bool(settings.padded), adapter, settings.cache)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from prova.config import Config
 from prova.errors import InputError
+from prova.grouping import grouped
 from prova.libraries import require_libraries
 from prova.models.checkpoint import find_checkpoint
 from prova.models.network import frozen_layers
@@ -15,6 +16,16 @@ from prova.prior.family import load_family
 from prova.recipe.config import load_config
 from prova.recognition.model import LANGUAGES
 from prova.text.profile import load_profile
+
+
+def shared_sums(path: Path) -> list[str]:
+    """List the layers' sums that one pass through a backbone should store together, for the seed and its teachers."""
+    config = load_config(path)
+    names = ["seed", *(name for name, teacher in config.teachers.items() if not teacher.checkpoint)]
+    encoders = [frozen_layers(load_config(path, teacher=name).model) for name in names if len(names) > 1]
+    heads = (one for one in encoders if one.cached and one.outputs[one.taps[-1]].summed)
+    labels = ({one.label for one in group} for group in grouped(heads, lambda one: one.name).values())
+    return sorted(label for group in labels if len(group) > 1 for label in group)
 
 
 def check_config(path: Path) -> None:

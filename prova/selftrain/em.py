@@ -32,7 +32,7 @@ from prova.settings import FORMAT, read_record
 from prova.text.wildcards import wildcards_in
 from prova.training.examples import Example, gold_examples
 from prova.training.hooks import Source, annotated, annotations, training_examples
-from prova.training.loop import evaluate, usable
+from prova.training.loop import evaluate, usable_dev
 from prova.training.settings import TrainSettings
 from prova.training.train import fit
 
@@ -163,7 +163,7 @@ class SelfTraining:
         if step.up_to_date():
             return read_record(step.out / "round.json", "prova em")
         network, dev = seed.network(), scorable(self.dev)
-        loss = evaluate(network, usable(network, gold_examples(dev), float("inf"), "dev"))["dev_loss"]
+        loss = evaluate(network, usable_dev(network, gold_examples(dev), self.train))["dev_loss"]
         texts = (nbest.text for nbest in seed.transcribe(dev.clips, seed.config.search))
         row = {"format": FORMAT, "round": 0, "dev_loss": loss, "dev_wer": word_errors(dev.texts, texts).rate}
         with step.outputs() as stage:

@@ -22,6 +22,7 @@ class TrainSettings(Settings):
     batch_seconds: float = Field(default=25, gt=0)  # a batch closes at this much padded speech,
     batch_size: int = Field(default=16, ge=1)  # or at this many utterances
     accumulate: int = Field(default=1, ge=1)  # batches to an optimiser step
+    gradient_checkpointing: bool | None = optional(None)  # of the layers above the cut; by default, on a GPU
     head_lr: float = Field(default=2e-3, gt=0)
     lora_lr: float = Field(default=3e-4, gt=0)
     warmup: float = Field(default=0.08, ge=0, lt=1)  # as a share of the run, after which the rate falls along a cosine

@@ -171,6 +171,7 @@ class _Run:
             # The gradients of a random head would only damage the encoder.
             say("training the head alone, before the encoder is adapted")
             frozen = new_network(self.model.model_copy(update={"cut": None, "cache": True}), sets, settings.seed)
+            frozen.frozen.also += network.frozen.outputs.values() if network.frozen.cached else ()  # in one pass
             alone = {"epochs": settings.head_epochs, "steps": None, "loss": LossSettings(ctc=settings.loss.ctc)}
             self.temporary.append(self.out / f"{checkpoint}-head.pt")
             train_network(frozen, examples, [], settings.model_copy(update=alone), self.temporary[-1])

@@ -13,7 +13,8 @@ enter_recipe() {
   if [[ -n ${_setup:-} ]]; then "$_setup"; fi  # only a checkout's path.sh names one
   ((nj >= 1)) || die "--nj must be 1 or more"
   if ((stop_stage > 0)); then
-    prova recipe check "$conf"
+    PROVA_CACHE_ALSO=$(prova recipe check "$conf")
+    export PROVA_CACHE_ALSO
   else # preparing data needs no checkpoint
     prova recipe list lms "$conf" >/dev/null
   fi

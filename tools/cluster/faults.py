@@ -138,7 +138,7 @@ def disturb(folder: str, kills: int, draw: random.Random, counts: Counter[str]) 
     Path("ballast").unlink(missing_ok=True)
     if status not in (0, 1) or (status and not said.splitlines()[-1].startswith("prova: error: ")):
         sys.exit(f"prova {command}, out of space: {said}")
-    counts["full disks"] += status
+    counts["full disks"] += status or "cannot hold all" in said  # a full cache stops nothing
     wanted = counts["kills"] + kills
     while counts["kills"] < wanted:
         timer, renames = (
