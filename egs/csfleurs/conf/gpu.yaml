@@ -25,5 +25,5 @@ near_miss:
 
 switching:
   interest_weight: 1.7
-  train: {steps: 2000}
+  train: {steps: 2000, batch_size: 8, accumulate: 2}  # each clip now has up to 11 texts, so 16 go in two halves
   systems: [ce, wce, mwer, nbest, llm, gated, generator, hard, remined]

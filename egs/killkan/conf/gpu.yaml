@@ -23,6 +23,6 @@ near_miss:
 
 switching:
   interest_weight: 2.0
-  train: {steps: 400}
+  train: {steps: 400, batch_size: 8, accumulate: 2}  # each clip now has up to 11 texts, so 16 go in two halves
   systems: [ce, wce, mwer, nbest, llm, gated, generator, hard, remined]
   second: openai/whisper-large-v3
