@@ -1,7 +1,9 @@
 """Time prova beside its peers, each as a whole process, taking turns on the same cores.
 
 `benchmark.sh start score lm ctc whisper finetuned search em` prints a table for those rows. The decoders' rows
-read $PROVA_DATA/english, and `search` needs egs/malagasy to have run. PROVA_REPEATS sets the runs, by default 3.
+read $PROVA_DATA/english, and `search` needs egs/malagasy to have run, or else PROVA_MODEL to name a Malagasy model
+and PROVA_SETS the folder of its dev and test. PROVA_REPEATS sets the runs, by default 3, and PROVA_CLOCK=processor
+counts processor time.
 """
 
 import os
@@ -10,10 +12,12 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import product
 from pathlib import Path
 
 import numpy as np
+import peers as programs
 from races import HEADER, Entry, Race, table_rows
 from timing import PROVA, timed
 
@@ -27,6 +31,7 @@ from prova.settings import read_record
 ROOT = Path(__file__).absolute().parents[2]
 PEER = (sys.executable, ROOT / "tools" / "benchmarks" / "peers.py")
 WHISPER, WAV2VEC2 = "openai/whisper-base", "facebook/wav2vec2-base-960h"
+BEAMS = (4, 16, 64)
 
 
 def _words(count: int, draw: np.random.Generator) -> np.ndarray:
@@ -51,6 +56,7 @@ def score(work: Path) -> Iterator[Race]:
         for path, rows in ((ref, said), (hyp, heard)):
             texts = [" ".join(filter(None, row)) for row in rows.tolist()]
             write_lines(path, (f"s-{n:07d} {text}" for n, text in enumerate(texts)))
+            write_lines(path.with_suffix(".txt"), texts)
             write_lines(path.with_suffix(".trn"), (f"{text} (s-{n:07d})" for n, text in enumerate(texts)))
 
         def errors(pattern: str) -> Callable[[str], str]:
@@ -72,7 +78,9 @@ def score(work: Path) -> Iterator[Race]:
             "stdout",
         ]
         entries = {"prova score": Entry([*PROVA, "score", ref, hyp], errors(r"\[ (\d+)"))}
-        entries |= {name: Entry([*PEER, name, ref, hyp], errors(r"\d+")) for name in ("kaldialign", "jiwer")}
+        jiwer = [sys.executable, "-m", "jiwer.cli", "-r", f"{ref}.txt", "-h", f"{hyp}.txt"]
+        entries["jiwer's command"] = Entry(jiwer, lambda printed: f"WER {100 * float(printed):.2f}")
+        entries["kaldialign"] = Entry([*PEER, "kaldialign", ref, hyp], errors(r"\d+"))
         entries["prova.score"] = Entry([*PEER, "prova_score", ref, hyp], errors(r"\d+"))
         yield f"{count:,} utterances", entries | {"sclite": Entry(sclite, errors(r"Sum .*?(\d+) +\d+ *\|\n"))}
 
@@ -215,34 +223,41 @@ def em(work: Path) -> Iterator[Race]:
 
 
 def search(work: Path) -> Iterator[Race]:
-    """The seed's posteriors and the word LM alone. Each decoder's two weights are chosen on part of dev."""
+    """A Malagasy model's posteriors and its word LM alone, against each peer at that peer's WER.
+
+    On part of dev, each search gets its best weights, and then the narrowest beam that comes near the peer's best WER.
+    """
     from prova.recognition.model import Model
     from prova.recognition.recognisers import CtcRecogniser
 
     recipe, said = ROOT / "egs" / "malagasy", {}
-    recogniser, arpa = Model.open(recipe / "exp" / "seed").recogniser, recipe / "exp" / "lm" / "word" / "lm.arpa"
+    model = Model.open(os.environ.get("PROVA_MODEL") or recipe / "exp" / "seed")
+    recogniser, arpa = model.recogniser, str(next(lm.file for lm in model.lms if lm.unit == "word"))
     assert isinstance(recogniser, CtcRecogniser)
     for name, step in (("dev", 4), ("test", 1)):
-        chosen = Dataset.load(recipe / "data" / name).utterances[::step]
+        chosen = Dataset.load(Path(os.environ.get("PROVA_SETS") or recipe / "data") / name).utterances[::step]
         frames = {u.id: recogniser.encode([u.clip])[0].scores for u in chosen}
+        if ngram := recogniser.denominator:  # the peers expect a plain CTC model's, which know how words are spelled
+            frames = {key: np.log(ngram.posteriors(one)[1] + 1e-30, dtype=np.float32) for key, one in frames.items()}
         np.savez(work / name, allow_pickle=False, symbols=recogniser.model.units.symbols, **frames)
         said[name] = {u.id: u.text or "" for u in chosen}
-    entries = {}
-    for title, name in {
-        "prova's search": "prova_search",
-        "flashlight": "flashlight",
-        "pyctcdecode": "pyctcdecode",
-    }.items():
-        tried = {
-            weights: float(
-                _wer(said["dev"], "mg")(timed([*PEER, name, work / "dev.npz", arpa, 64, *weights]).output).split()[1]
-            )
-            for weights in product((0.7, 1.2, 1.7), (0, 3))
-        }
-        entries[title] = Entry(
-            [*PEER, name, work / "test.npz", arpa, 64, *min(tried, key=tried.__getitem__)], _wer(said["test"], "mg")
-        )
-    yield "Malagasy's test set, beam 64", entries
+
+    @cache
+    def dev_wer(name: str, *settings: float) -> float:
+        heard = dict(getattr(programs, name)(str(work / "dev.npz"), arpa, *map(str, settings)))
+        return float(prova.score(said["dev"], heard, "mg").wer.rate or 0)
+
+    def best_weights(name: str) -> tuple[float, float]:
+        return min(product((0.7, 1.2, 1.7), (0, 3)), key=lambda weights: dev_wer(name, BEAMS[-2], *weights))
+
+    def entry(name: str, goal: float) -> tuple[int, Entry]:
+        beam = next((one for one in BEAMS if dev_wer(name, one, *best_weights(name)) <= goal), BEAMS[-1])
+        return beam, Entry([*PEER, name, work / "test.npz", arpa, beam, *best_weights(name)], _wer(said["test"], "mg"))
+
+    for peer in ("pyctcdecode", "flashlight"):
+        goal = dev_wer(peer, BEAMS[-1], *best_weights(peer)) + 0.5
+        (our_beam, ours), (their_beam, theirs) = entry("prova_search", goal), entry(peer, goal)
+        yield "Malagasy's test set", {f"prova's search, beam {our_beam}": ours, f"{peer}, beam {their_beam}": theirs}
 
 
 def main(rows: Sequence[str]) -> None:

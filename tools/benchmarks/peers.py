@@ -144,14 +144,6 @@ def prova_score(references: str, hypotheses: str) -> Heard:
     return [("errors", str(prova.score(_table(references), _table(hypotheses)).wer.errors))]
 
 
-def jiwer(references: str, hypotheses: str) -> Heard:
-    from jiwer import process_words
-
-    said, heard = _table(references), _table(hypotheses)
-    found = process_words(list(said.values()), [heard[key] for key in said])
-    return [("errors", str(found.substitutions + found.deletions + found.insertions))]
-
-
 def kaldialign(references: str, hypotheses: str) -> Heard:
     from kaldialign import edit_distance
 

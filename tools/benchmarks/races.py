@@ -11,7 +11,9 @@ from pathlib import Path
 from timing import Run, timed
 
 REPEATS = int(os.environ.get("PROVA_REPEATS", 3))
-HEADER = "| input | program | seconds, median [least, most] | times prova's | peak MB | result |\n" + "|---" * 6 + "|"
+CLOCK = "processor_seconds" if os.environ.get("PROVA_CLOCK") == "processor" else "seconds"  # for a busy machine
+HEADER = f"| input | program | {CLOCK.replace('_', ' ')}, median [least, most] | times prova's | peak MB | result |"
+HEADER += "\n" + "|---" * 6 + "|"
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,9 @@ def table_rows(race: Race, out: Path) -> Iterator[str]:
         out.mkdir()
         runs[name].append(timed(entry.command, {"PROVA_CACHE": str(out / "cache")}))
         results[name] = entry.accuracy(runs[name][-1].output)
-    medians = {name: statistics.median(run.seconds for run in some) for name, some in runs.items()}
+    times = {name: [getattr(run, CLOCK) for run in some] for name, some in runs.items()}
+    medians = {name: statistics.median(some) for name, some in times.items()}
     for name, some in runs.items():
-        spread = f"{medians[name]:.2f} [{min(r.seconds for r in some):.2f}, {max(r.seconds for r in some):.2f}]"
+        spread = f"{medians[name]:.2f} [{min(times[name]):.2f}, {max(times[name]):.2f}]"
         ratio, memory = medians[name] / next(iter(medians.values())), max(run.megabytes for run in some)
         yield f"| {title} | {name} | {spread} | {ratio:.2f} | {memory:.0f} | {results[name]} |"
