@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -80,6 +81,28 @@ class Prova:
 @pytest.fixture
 def prova(capfd, monkeypatch):
     return Prova(capfd, monkeypatch)
+
+
+@pytest.fixture
+def browser(tmp_path):
+    if not (shutil.which("chromium") and shutil.which("chromedriver")):
+        pytest.skip("Chromium and its driver are not installed")
+    from selenium import webdriver
+
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    quiet = (f"disable-{name}" for name in ("gpu", "quic", "background-networking", "component-update", "sync"))
+    for flag in [
+        "headless",
+        "no-first-run",
+        *quiet,
+        f"user-data-dir={tmp_path / 'browser'}",
+        *["no-sandbox"] * (os.geteuid() == 0),
+    ]:
+        options.add_argument(f"--{flag}")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+        yield driver
 
 
 @pytest.fixture(scope="session")

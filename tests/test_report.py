@@ -1,11 +1,9 @@
 """The HTML report, in a real browser, and the recipe that `prova new` makes."""
 
-import os
 import shutil
 import subprocess
 
 import pytest
-from selenium import webdriver
 from selenium.webdriver.common.by import By
 from support import write, write_audio
 
@@ -14,26 +12,6 @@ from prova.text.draft import draft_profile
 from prova.text.profile import Profile, load_profile
 
 HOSTILE = "<script>document.title='x'</script> <img/src=x/onerror=alert(1)> =1+1 $(touch/x) {{7*7}}"
-
-
-@pytest.fixture
-def browser(tmp_path):
-    if not (shutil.which("chromium") and shutil.which("chromedriver")):
-        pytest.skip("Chromium and its driver are not installed")
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    quiet = (f"disable-{name}" for name in ("gpu", "quic", "background-networking", "component-update", "sync"))
-    for flag in [
-        "headless",
-        "no-first-run",
-        *quiet,
-        f"user-data-dir={tmp_path / 'browser'}",
-        *["no-sandbox"] * (os.geteuid() == 0),
-    ]:
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
-        yield driver
 
 
 def test_the_report_stands_alone_plays_its_audio_and_shows_markup_as_text(prova, exp, demo, browser, tmp_path):
