@@ -22,6 +22,7 @@ def prep(
     splits: Annotated[Path | None, typer.Option(help="A table of ids and splits. Other ids are left out.")] = None,
     segment: Annotated[bool, typer.Option("--segment", help="Cut long untranscribed audio into its speech.")] = False,
     text_tier: options.TextTiers = None,
+    speaker_from: options.SpeakerFrom = None,
     source: options.Source = None,
     licence: options.Licence = None,
     tier: Annotated[
@@ -33,7 +34,8 @@ def prep(
     """Import a corpus as Lhotse cuts, one data directory for each split."""
     from prova.prep.prepare import PrepOptions, prepare
 
-    prepare(kind, src, out, language, PrepOptions(splits, allow_pipes, segment, text_tier or (), source, licence, tier))
+    chosen = PrepOptions(splits, allow_pipes, segment, text_tier or (), source, licence, tier, speaker_from)
+    prepare(kind, src, out, language, chosen)
 
 
 def split(

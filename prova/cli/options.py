@@ -38,6 +38,14 @@ Restricted = Annotated[bool, typer.Option("--restricted", help="Use speech of ti
 TextTiers = Annotated[
     list[str] | None, typer.Option(help="An ELAN or TextGrid tier with the transcript; * matches anything. Repeatable.")
 ]
+SpeakerFrom = Annotated[
+    str | None,
+    typer.Option(
+        metavar="RULE",
+        help="Name each recording's speaker by its folder, by how its file name starts, or by a pattern: "
+        "folder, file, or one like *_{speaker}_*.",
+    ),
+]
 Source = Annotated[str | None, typer.Option(help="Who or what to credit for the speech; by default its folder.")]
 Licence = Annotated[str | None, typer.Option("--licence", "--license", help="The speech's licence, as in CC-BY-4.0.")]
 EmbeddedText = Annotated[list[Path] | None, typer.Option(help="Text in the embedded language. Repeatable.")]

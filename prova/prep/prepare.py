@@ -44,6 +44,7 @@ class PrepOptions:
     source: str | None = None
     licence: str | None = None
     tier: str | None = None
+    speaker_from: str | None = None
 
 
 def prepare(
@@ -57,8 +58,8 @@ def prepare(
     if not language:
         profile = profile.model_copy(update=SPELLING.get(kind))
     with listing_skipped(out / SKIPPED) as skipped:
-        items = read_items(kind, source, profile, options.splits, options.text_tiers)
-    if kind in TYPED_NAMES:
+        items = read_items(kind, source, profile, options.splits, options.text_tiers, options.speaker_from)
+    if kind in TYPED_NAMES or options.speaker_from:
         _unify_speakers(items)
     for item in items:
         item.custom = _with_provenance(item, name, licence, options)

@@ -26,6 +26,7 @@ from prova.prep.importers.recordings import (
     with_suffix,
 )
 from prova.prep.importers.sidecars import Sidecars
+from prova.prep.importers.speaker_names import with_named_speakers
 from prova.prep.importers.table import COLUMNS, TABLE_SUFFIXES, read_sentence_table
 from prova.prep.importers.terms import (
     described,
@@ -40,7 +41,7 @@ from prova.prep.importers.terms import (
 UNREAD = "convert speech to .wav, and transcripts to ELAN files, TextGrids or a table with the columns file and text"
 
 
-def read_field(source: Path, tiers: Sequence[str]) -> list[Item]:
+def read_field(source: Path, tiers: Sequence[str], speaker_from: str | None = None) -> list[Item]:
     """The transcribed utterances, and as untranscribed each recording that is not transcribed whole, for segmenting."""
     if not source.is_dir():
         raise InputError(f"{source} is a file; name the folder that holds the recordings and their transcripts")
@@ -84,6 +85,7 @@ def read_field(source: Path, tiers: Sequence[str]) -> list[Item]:
     report_repeats(repeats)
     read = {*listed, *sidecars.read}
     _report_unread([f for f in files if f not in read and f.suffix.lower() not in (*MEDIA_SUFFIXES, *EDITORS_FILES)])
+    items = with_named_speakers(items, speaker_from)  # before their terms are looked up
     return restrict_overlaps(with_speakers_terms(items, people), [[f.resolve() for f in some] for some in copies])
 
 

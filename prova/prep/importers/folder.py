@@ -22,7 +22,7 @@ def read_folder(source: Path, transcripts: bool = True) -> list[Item]:
     report_repeats({file: recording[0] for recording in recordings for file in recording[1:]})
     read = {*sidecars.read, *(file for recording in recordings for file in recording)}
     if transcripts:
-        what, remedy = "recordings or their .txt or .lab files", "prova prep field also reads annotations and tables"
+        what, remedy = "recordings or their transcripts", "prova prep field also reads annotations and tables"
     else:
         what, remedy = "recordings", "convert any that holds speech to .wav"
     report_skipped(f"files that are not {what}", (file for file in files if file not in read), remedy)

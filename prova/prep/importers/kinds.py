@@ -15,6 +15,7 @@ from prova.prep.importers.kaldi import read_kaldi
 from prova.prep.importers.malagasy import read_malagasy
 from prova.prep.importers.nchlt import read_nchlt
 from prova.prep.importers.prompts import read_kinyarwanda, read_yoruba
+from prova.prep.importers.speaker_names import with_named_speakers
 from prova.prep.importers.switching import read_cs_fleurs, read_killkan, read_vimedcss
 from prova.prep.importers.table import read_sentence_table
 from prova.prep.split_lists import by_list
@@ -40,9 +41,17 @@ SPELLING = {"malagasy": {"apostrophe": "split"}, "kinyarwanda": {"apostrophe": "
 READ_NUMBERS = ("malagasy", "kinyarwanda", "yoruba")  # their prompts have digits, which were read out as words
 
 
-def read_items(kind: str, source: Path, profile: Profile, splits: Path | None, tiers: Sequence[str]) -> list[Item]:
+def read_items(
+    kind: str,
+    source: Path,
+    profile: Profile,
+    splits: Path | None,
+    tiers: Sequence[str],
+    speaker_from: str | None = None,
+) -> list[Item]:
     """The utterances of a corpus. Those whose numbers are not spelled out can be trained on, but not scored."""
-    items = _read(kind, source, profile, splits, tiers)
+    items = _read(kind, source, profile, splits, tiers, speaker_from)
+    items = items if kind == "field" else with_named_speakers(items, speaker_from)
     if kind not in READ_NUMBERS:
         return items
     kept = [item for item in items if item.split not in ("dev", "test") or not any(map(str.isdigit, item.text or ""))]
@@ -51,7 +60,9 @@ def read_items(kind: str, source: Path, profile: Profile, splits: Path | None, t
     return kept
 
 
-def _read(kind: str, source: Path, profile: Profile, splits: Path | None, tiers: Sequence[str]) -> list[Item]:
+def _read(
+    kind: str, source: Path, profile: Profile, splits: Path | None, tiers: Sequence[str], speaker_from: str | None
+) -> list[Item]:
     if tiers and kind not in ("elan", "textgrid", "field"):
         raise InputError(f"--text-tier is for ELAN files and TextGrids, not for {kind}; leave it out")
     if kind == "malagasy":
@@ -65,7 +76,7 @@ def _read(kind: str, source: Path, profile: Profile, splits: Path | None, tiers:
         "table": read_sentence_table,
         "elan": lambda path: read_annotated(path, ".eaf", tiers),
         "textgrid": lambda path: read_annotated(path, ".textgrid", tiers),
-        "field": lambda path: read_field(path, tiers),
+        "field": lambda path: read_field(path, tiers, speaker_from),
         "hf": read_any_dataset,
         "commonvoice": read_common_voice,
         "fleurs": read_fleurs,

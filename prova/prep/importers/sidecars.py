@@ -2,16 +2,39 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from prova.errors import InputError
+from prova.grouping import grouped
+from prova.io.documents import read_docx
 from prova.io.files import filled_lines
+from prova.io.progress import say_once
 from prova.io.skipped import report_skipped
 from prova.prep.importers import Item
-from prova.prep.importers.links import folded, session_of
+from prova.prep.importers.links import MEDIA_SUFFIXES, folded, session_of
+from prova.prep.importers.table import TABLE_SUFFIXES
+from prova.prep.importers.tiers import OTHER
 
-SUFFIXES = (".txt", ".lab")
+SUFFIXES = (".txt", ".lab")  # a file that ends otherwise is a transcript only if it looks like one
+NEVER = {
+    *MEDIA_SUFFIXES,
+    *TABLE_SUFFIXES,
+    ".eaf",
+    ".textgrid",
+    ".md",
+    ".log",
+    ".info",
+    ".meta",
+    ".bak",
+    ".lang",
+    ".spk",
+}
+ENDING = re.compile(r"\.(?:trans(?:cript(?:ion)?)?\.txt|[^.]+)$")
+# Markup, a program's data, settings, a checksum, and the times of words or phones.
+NOT_SPEECH = re.compile(r"^(?:<(?!tag\s)|[{@#\\%*]|[\w ]{1,30}=)|[\da-fA-F]{32}|\d+(?:\.\d+)?\s+\d+(?:\.\d+)?\s")
+MOST_BYTES = 20_000_000
 LABEL = re.compile(r"(\d{1,9}(?:[.,]\d+)?)\t(\d{1,9}(?:[.,]\d+)?)(?:\t(.*))?|(\d+\.\d+) +(\d+\.\d+)(?: +(.*))?")
 # Subtitles, a time stamp before the words, HTK's labels, and times in cells of their own.
 TIMED = re.compile(
@@ -24,21 +47,29 @@ class Sidecars:
     """The text files among some files, by the recording that each would belong to."""
 
     def __init__(self, files: Iterable[Path]):
-        texts = sorted((file for file in files if file.suffix.lower() in SUFFIXES), key=lambda f: f.suffix.lower())
-        self._beside = {(file.absolute().parent, folded(file.stem)): file for file in texts}
-        self._apart = {(session_of(file.absolute()), folded(file.stem)): file for file in texts}
+        texts = [file for file in files if file.suffix and file.suffix.lower() not in NEVER]
+        self._by_name = grouped(texts, lambda file: ENDING.sub("", folded(file.name)))
+        self._found: dict[Path, Path | None] = {}
         self.read: set[Path] = set()
 
     def of(self, audio: Path) -> Path | None:
-        name = folded(audio.stem)
-        return self._beside.get((audio.parent, name)) or self._apart.get((session_of(audio), name))
+        """The transcript of `NAME.wav`: `NAME` or `NAME.wav` with any extension, beside it or else in its session."""
+        if audio not in self._found:
+            namesakes = [file for name in (audio.stem, audio.name) for file in self._by_name.get(folded(name), ())]
+            beside = [file for file in namesakes if file.absolute().parent == audio.parent]
+            apart = [file for file in namesakes if session_of(file.absolute()) == session_of(audio)]
+            usual = (
+                file for some in (beside, apart) for end in SUFFIXES for file in some if file.suffix.lower() == end
+            )
+            self._found[audio] = next(usual, None) or _only_transcript(apart)
+        return self._found[audio]
 
     def items(self, whole: Item) -> list[Item]:
         """The whole recording, with its transcript if it has one, or else the segments that its labels mark."""
         if not (file := self.of(Path(str(whole.audio)))):
             return [whole]
         self.read.add(file)
-        lines = [(where, line.strip()) for where, line in filled_lines(file)]
+        lines = _lines(file)
         if lines and LABEL.fullmatch(lines[0][1]):
             return _labelled(whole, lines) or [whole]
         if timed := [where for where, line in lines if TIMED.search(line)]:
@@ -47,6 +78,33 @@ class Sidecars:
                 "file, start, end and text, or rename it if it is no transcript"
             )
         return [replace(whole, text=" ".join(line for _, line in lines) or None)]
+
+
+def _lines(file: Path) -> list[tuple[str, str]]:
+    """The lines that are not blank, each after its place."""
+    if file.suffix.lower() == ".docx":
+        return [(str(file), line.strip()) for line in read_docx(file).paragraphs if line.strip()]
+    return [(where, line.strip()) for where, line in filled_lines(file)]
+
+
+def _only_transcript(files: Sequence[Path]) -> Path | None:
+    """The one file that holds plain words or labels, and is not named as notes or a translation."""
+    found = list(filter(_may_be_transcript, files))
+    if len(found) > 1:
+        endings = " and ".join(sorted({file.suffix.lower() for file in found}))
+        say_once(f"{endings} files could each be a recording's transcript, so none is read; add .txt to the right ones")
+    elif found:
+        say_once(f"{found[0].suffix.lower()} files that have a recording's name are read as its transcript")
+    return found[0] if len(found) == 1 else None
+
+
+def _may_be_transcript(file: Path) -> bool:
+    if not OTHER.fullmatch(file.suffix[1:]) and file.is_file() and file.stat().st_size < MOST_BYTES:
+        with suppress(InputError):  # it is no text
+            lines = [line for _, line in _lines(file)]
+            plain = not any(TIMED.search(line) for line in lines) and not any(map(NOT_SPEECH.search, lines[:2]))
+            return any(map(str.isalpha, "".join(lines))) and (plain or bool(LABEL.fullmatch(lines[0])))
+    return False
 
 
 def _labelled(whole: Item, lines: Sequence[tuple[str, str]]) -> list[Item]:
