@@ -4,7 +4,8 @@ import tracemalloc
 import pytest
 
 from prova.errors import InputError
-from prova.io.files import BLOCK, encoding_of, read_lines, read_text, text_files
+from prova.io.files import BLOCK, encoding_of, read_lines, read_text
+from prova.lm.texts import files_of
 
 WESTERN = ["café niño", "à la", "l’eau", "Größe über", "não há", "déjà été", "à ô", "“quoted” – x…", "École", "créée"]
 
@@ -71,4 +72,4 @@ def test_text_files_are_found_in_subfolders_and_any_case_and_once(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "bible" / "loop").symlink_to(tmp_path)
-    assert [file.name for file in text_files(tmp_path)] == ["B.TXT", "a.txt", "c.Txt.GZ"]
+    assert [file.name for file in files_of(tmp_path)] == ["B.TXT", "a.txt", "c.Txt.GZ"]

@@ -159,9 +159,9 @@ def link_texts(home, names, *arguments):
 
 def test_text_is_found_in_subfolders_and_any_letter_case_and_the_rest_is_named(tmp_path):
     used = ["B.TXT", "a.txt", "new/a.txt", "new/deep [1]/c d.Txt.GZ", "new__a.txt"]
-    linked, notices = link_texts(tmp_path, [*used, "notes.docx", "._a.txt", ".git/x.txt"])
+    linked, notices = link_texts(tmp_path, [*used, "notes.pdf", "~$a.docx", "._a.txt", ".git/x.txt"])
     assert linked == used
-    assert len(notices.splitlines()) == 1 and "notes.docx is left out" in notices
+    assert len(notices.splitlines()) == 1 and "notes.pdf is left out" in notices
 
 
 def test_other_languages_text_stays_out(tmp_path):

@@ -22,7 +22,15 @@ from prova.io.encodings import MAC, NAMES, WINDOWS, detect
 from prova.io.progress import say
 
 T = TypeVar("T")
-OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
+
+
+def _open_zstd(path: Path, mode: str) -> IO[bytes]:
+    import pyarrow
+
+    return pyarrow.input_stream(path, compression="zstd")
+
+
+OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open, ".zst": _open_zstd}
 BLOCK = 1 << 16
 BOM = "\ufeff"
 SAVE_AGAIN = "save it again with the encoding UTF-8 (in Excel, as CSV UTF-8)"
@@ -168,9 +176,3 @@ def files_under(folder: Path) -> list[Path]:
         for name in sorted(name for name in names if name[0] != "."):
             found.setdefault(Path(root, name).resolve(), Path(root, name))
     return list(found.values())
-
-
-def text_files(folder: Path) -> list[Path]:
-    """The .txt files under a folder, in any letter case: the plain ones, then the compressed."""
-    files = files_under(folder)
-    return [file for suffix in ("", *OPENERS) for file in files if file.name.lower().endswith(f".txt{suffix}")]

@@ -22,7 +22,7 @@ from prova.io.stamps import file_digest as file_digest
 # Raise a step's revision when a change to its code alters its output. Only that step is then done again.
 # That of "teach" is the search's, which every decode uses too; that of "model" has models trained or tuned again.
 FIRST_REVISION = "0.1.0"
-REVISIONS = {"prep": "2", "split": "2", "lm": "2", "calibrate": "2", "decode": "3", "model": "2"}
+REVISIONS = {"prep": "2", "split": "2", "lm": "3", "calibrate": "2", "decode": "3", "model": "2"}
 WITHOUT_NETWORKS = ("prep", "split", "subset", "export", "lm", "tag", "calibrate", "route")  # precision is no input
 CHECKED_EARLY = {"model": ("model.json", "languages.json", "weights.safetensors", "heard.txt", "MODEL_CARD.md")}
 

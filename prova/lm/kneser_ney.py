@@ -6,7 +6,7 @@ numbering and a mixture is their weighted sum.
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 
@@ -40,8 +40,19 @@ class Estimate:
 
 
 class NgramCounts:
-    def __init__(self, texts: Sequence[Sentences], order: int, vocabulary: Iterable[str] = ()):
-        """The tokens of `vocabulary` are numbered first, whether or not a text holds them."""
+    def __init__(
+        self,
+        texts: Sequence[Sentences],
+        order: int,
+        vocabulary: Iterable[str] = (),
+        listed: Sequence[Mapping[str, int]] = (),
+        ngrams: Sequence[np.ndarray] = (),
+    ):
+        """The tokens of `vocabulary` are numbered first, whether or not a text holds them.
+
+        `listed` has for each text the counts of further tokens that come with no context, and so count as unigrams
+        only. The rows of `ngrams`, in the numbers of `vocabulary`, are numbered with all their parts but not counted.
+        """
         first = dict.fromkeys([*MARKERS, *vocabulary])
         index = defaultdict(count(len(first)).__next__, zip(first, count()))
         stream, ends = array("i"), [0]
@@ -51,19 +62,25 @@ class NgramCounts:
                 stream.extend(map(index.__getitem__, sentence))
                 stream.append(EOS)
             ends.append(len(stream))
-        self.index = dict(index)
-        self.sizes = np.diff(ends)
-        tokens, size = np.asarray(stream), len(index)
+        numbers = [[index[token] for token in counts] for counts in listed]
+        self.index, size = dict(index), len(index)
+        self.listed = [np.zeros(size, np.int32) for _ in texts]
+        for text_number, counts in enumerate(listed):
+            self.listed[text_number][numbers[text_number]] = np.minimum(list(counts.values()), 10**9)
+        self.sizes = np.diff(ends) + [np.count_nonzero(own) for own in self.listed]
+        apart = (np.pad(rows, ((0, 0), (1, 0)), constant_values=-1).ravel() for rows in ngrams)
+        tokens = np.concatenate([stream, *apart], dtype=np.int32)
 
         def per_text(ids: np.ndarray, kinds: int) -> list[np.ndarray]:
-            parts = np.split(ids, ends[1:-1])
+            parts = np.split(ids, ends[1:])[:-1]
             return [np.bincount(part[part >= 0], minlength=kinds).astype(np.int32) for part in parts]
 
         words, root = np.arange(size), np.zeros(size, np.int64)
-        self.orders = [Order(root, words, root, words == BOS, per_text(tokens, size))]
+        unigrams = [counted + own for counted, own in zip(per_text(tokens, size), self.listed, strict=True)]
+        self.orders = [Order(root, words, root, words == BOS, unigrams)]
         ids = tokens.astype(np.int64)  # the n-gram that ends at each position, or -1
         for _ in range(1, order):
-            at = np.flatnonzero((ids[:-1] >= 0) & (tokens[1:] != BOS)) + 1
+            at = np.flatnonzero((ids[:-1] >= 0) & (tokens[1:] != BOS) & (tokens[1:] >= 0)) + 1
             keys, inverse = np.unique(ids[at - 1] * size + tokens[at], return_inverse=True)
             suffix = np.empty(len(keys), np.int64)
             suffix[inverse] = ids[at]
@@ -85,6 +102,7 @@ class NgramCounts:
                 continued = np.bincount(longer.suffix[longer.counts[text] > 0], minlength=len(raw))
                 adjusted = np.where(order.opens_sentence, raw, continued)
             if n == 0:
+                adjusted += self.listed[text]
                 adjusted[BOS] = 0
             # lmplz tallies the last n-gram of its sort order by its raw count; on small texts that shows.
             tallied = adjusted.copy()
@@ -119,6 +137,13 @@ class NgramCounts:
             ids = np.where(keys[at] == wanted, at, -1)
             found = np.where(ids >= 0, listed[at], np.where(context >= 0, backoff[context], 1.0) * found)
         return tokens, found
+
+    def find(self, ngrams: np.ndarray) -> np.ndarray:
+        """The place of each row of tokens among the n-grams of its length, all of which must be there."""
+        places, size = ngrams[:, 0].astype(np.int64), len(self.index)
+        for order, words in zip(self.orders[1:], ngrams.T[1:], strict=False):
+            places = np.searchsorted(order.context * size + order.word, places * size + words)
+        return places
 
     def words_of(self, n: int, ngrams: np.ndarray) -> list[np.ndarray]:
         """The first words of these n-grams of `orders[n]`, their second words, and so on."""

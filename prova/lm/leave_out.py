@@ -11,9 +11,9 @@ from prova.corpus.licences import is_permitted
 from prova.errors import InputError
 from prova.io.atomic import staged_directory, write_json
 from prova.io.steps import digest
-from prova.lm.mixture import Mixture, Text
+from prova.lm.mixture import Mixture
 from prova.lm.query import LanguageModel
-from prova.lm.texts import HeldOut, read_sentences, spelled_stretches
+from prova.lm.texts import HeldOut, Text, read_sentences
 from prova.text.profile import Profile
 
 TEXTS = "texts.jsonl.gz"  # a model's copy of the LM leaves it behind
@@ -28,7 +28,7 @@ def keep_texts(folder: Path, texts: Sequence[Text], restricted: bool) -> None:
         speech = Manifest.open(data) if restricted and data and (data / CUTS).is_file() else ()
         if not all(is_permitted(utterance, False) for utterance in speech):
             return where | {"digests": list(map(digest, text.sentences))}
-        return where | {"sentences": text.sentences}
+        return where | {"sentences": text.sentences} | ({"entries": text.entries} if text.entries else {})
 
     write_json_lines(folder / TEXTS, map(record, texts))
 
@@ -56,7 +56,7 @@ def without_sentences(lm: LanguageModel, sentences: Iterable[str], out: Path) ->
     shorter = [replace(text, sentences=[one for one in text.sentences if stays(one, text)]) for text in texts]
     if shorter == texts:
         return lm
-    left = [number for number, text in enumerate(shorter) if any(spelled_stretches(text.sentences, profile))]
+    left = [number for number, text in enumerate(shorter) if text.has_words(profile)]
     entries = [lm.record["texts"][number] for number in left]
     if not sum(weights := [entry["weight"] for entry in entries]):
         return None
@@ -78,7 +78,7 @@ def _kept_texts(lm: LanguageModel, profile: Profile | None) -> list[Text] | None
             if "digests" in record:
                 found = {digest(sentence): sentence for sentence in read_sentences(data, profile)}
                 record["sentences"] = [found[key] for key in record["digests"]]
-            texts.append(Text(entry["path"], record["sentences"], data))
+            texts.append(Text(entry["path"], record["sentences"], data, record.get("entries", {})))
     except (InputError, KeyError, ValueError):  # the file is damaged, or the restricted data has moved or changed
         return None
     return texts

@@ -1,35 +1,53 @@
 """Estimating a mixture of n-gram models from normalised texts, and weighing the texts by cross-validation."""
 
+import random
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from prova.lm.arpa import write_arpa
+from prova.lm.arpa import Arpa, write_arpa
 from prova.lm.kneser_ney import BOS, NgramCounts, fit_mixture
-from prova.lm.texts import HeldOut, spelled_stretches
-from prova.lm.tokens import Tokeniser
+from prova.lm.texts import HeldOut, Text, spelled_stretches
+from prova.lm.tokens import END, Tokeniser
 from prova.text.profile import Profile
 
 FOLDS = 5
 MOST_HELD_OUT = 200_000  # tokens to fit the weights on
-
-
-@dataclass(frozen=True)
-class Text:
-    name: str
-    sentences: list[str]  # normalised
-    transcripts: Path | None = None  # the data directory that they come from
+SENTENCE_WORDS = 10  # how long a sentence is taken to be, where a word list cannot tell
 
 
 class Mixture:
-    """One model a text, over one vocabulary."""
+    """One model a text, over one vocabulary. An `earlier` LM is one more model, after theirs.
 
-    def __init__(self, texts: Sequence[Text], tokeniser: Tokeniser, order: int, profile: Profile | None):
+    A word list says which words there are, but not which follows which, nor where sentences end. So a word model counts
+    its words as unigrams only, and a model of letters or subwords learns their spelling from them in a random order.
+    """
+
+    def __init__(
+        self,
+        texts: Sequence[Text],
+        tokeniser: Tokeniser,
+        order: int,
+        profile: Profile | None,
+        earlier: Arpa | None = None,
+    ):
         self.texts, self.tokeniser, self.order, self.profile = texts, tokeniser, order, profile
-        self.counts = NgramCounts([self._tokens(text.sentences) for text in texts], order)
+        lists, by_word = list(map(self._listed, texts)), tokeniser.unit == "word"
+        sentences = (text.sentences + ([] if by_word else _strung(own)) for text, own in zip(texts, lists, strict=True))
+        unigrams = [own + Counter({END: own.total() // SENTENCE_WORDS}) for own in lists if by_word]
+        vocabulary, ngrams = (earlier.vocabulary, earlier.longest()) if earlier else ([], [])
+        self.counts = NgramCounts(list(map(self._tokens, sentences)), order, vocabulary, unigrams, ngrams)
         self.models = [self.counts.estimate(number) for number in range(len(texts))]
+        self.models += [earlier.estimate(self.counts)] if earlier else []
+
+    def _listed(self, text: Text) -> Counter[str]:
+        words = Counter[str]()
+        for entry, count in text.entries.items():
+            for stretch in spelled_stretches([entry], self.profile):
+                words.update(dict.fromkeys(stretch.split(), count))
+        return words
 
     def _tokens(self, sentences: Iterable[str]) -> Iterator[list[str]]:
         return map(self.tokeniser.sentence, spelled_stretches(sentences, self.profile))
@@ -51,10 +69,7 @@ class Mixture:
         folds = [scored for fold in range(FOLDS) if (scored := self._fold(own, fold)) is not None]
         if not folds:
             return None
-        held_out = np.concatenate(folds, axis=1)
-        held_out = held_out[:, :: 1 + held_out.shape[1] // MOST_HELD_OUT]
-        tokens = fit_mixture(held_out) * held_out.shape[1] + 1  # one more each, so that no text drops out
-        return tokens / tokens.sum()
+        return weights_for(np.concatenate(folds, axis=1))
 
     def _fold(self, own: Sequence[int], fold: int) -> np.ndarray | None:
         """As `probabilities`, for one fold of the transcripts. Only the transcripts' models are estimated again."""
@@ -81,3 +96,16 @@ class Mixture:
         write_arpa(folder / "lm.arpa", self.counts, self.models, weights)
         if self.tokeniser.subwords:
             (folder / "subwords.model").write_bytes(self.tokeniser.subwords)
+
+
+def weights_for(held_out: np.ndarray) -> np.ndarray:
+    """The weights that best fit probabilities of [models, tokens], of which none is 0."""
+    held_out = held_out[:, :: 1 + held_out.shape[1] // MOST_HELD_OUT]
+    tokens = fit_mixture(held_out) * held_out.shape[1] + 1  # one more each, so that no text drops out
+    return tokens / tokens.sum()
+
+
+def _strung(words: Iterable[str]) -> list[str]:
+    """The words as sentences, in a fixed random order."""
+    random.Random(0).shuffle(shuffled := sorted(words))
+    return [" ".join(shuffled[start : start + SENTENCE_WORDS]) for start in range(0, len(shuffled), SENTENCE_WORDS)]

@@ -16,11 +16,19 @@ class Spelling:
         self.counts = NgramCounts([sorted(words) or ["?"]], order)
         self.model = self.counts.estimate(0)
 
+    def whole(self, words: Sequence[str]) -> np.ndarray:
+        """The log-probability of each word."""
+        return np.add.reduceat(*self._scores(words))
+
+    def _scores(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The log-probabilities of the words' letters, end to end, and where each word starts."""
+        tokens, probabilities = self.counts.probabilities(self.model, words)
+        return np.where(tokens == BOS, 0.0, np.log(probabilities)), np.flatnonzero(tokens == BOS)
+
     def running(self, words: Sequence[str]) -> list[np.ndarray]:
         """For each word, the log-probability of its first 0, 1, 2 ... letters, and lastly of it whole."""
-        tokens, probabilities = self.counts.probabilities(self.model, words)
-        scores = np.where(tokens == BOS, 0.0, np.log(probabilities))
-        return [row.cumsum() for row in np.split(scores, np.flatnonzero(tokens == BOS)[1:])]
+        scores, starts = self._scores(words)
+        return [row.cumsum() for row in np.split(scores, starts[1:])]
 
 
 def word_scores(

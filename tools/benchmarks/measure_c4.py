@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from prova.corpus.data import Dataset
-from prova.io.files import read_lines, text_files
+from prova.io.files import read_lines
 from prova.lm.build import LmOptions, build_lm
 from prova.lm.query import LanguageModel
 from prova.lm.texts import read_sentences, word_counts
@@ -27,12 +27,12 @@ def shares_kept(data: Path, work: Path, lattices: Path | None = None) -> dict[st
     prepare("malagasy", data / "malagasy", work)
     dev, text = Dataset.load(work / "dev"), data / "text"
     profile, news = dev.profile, text / "mlg" / "ntrex.txt.xz"
-    sources = [work / "train", *(file for file in text_files(text / "mlg") if file != news)]
+    sources = [work / "train", *(file for file in sorted(text.glob("mlg/*.txt.xz")) if file != news)]
     for unit in ("char", "word"):
         build_lm(sources, work / unit, profile, LmOptions(unit, dev=dev.path, exclude=[dev.path, work / "test", news]))
     lms, french = (
         [LanguageModel(work / unit) for unit in ("char", "word")],
-        word_counts(text_files(text / "fra"), profile),
+        word_counts([text / "fra"], profile),
     )
     c4, draw = Plausibility.fit(lms, dev, EmSettings().percentile, french), random.Random(0)
 
