@@ -32,6 +32,7 @@ WRITERS = {
     "tag": ("tagged", "data/train OUT --terms terms.txt"),
     "train": ("trained", f"data/train OUT {SETTINGS}"),
     "tune": ("tuned", f"exp/seed OUT {SETTINGS}"),
+    "add-text": ("richer", f"trained terms.txt OUT {SETTINGS}"),
     "add-model": ("two", f"exp/seed OUT --train tagged --language en --second second {SETTINGS}"),
     "select": ("selected", "exp/seed OUT --dev data/dev"),
     "tone-score": ("tone", "data/dev OUT --model exp/seed"),

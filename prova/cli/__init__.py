@@ -15,7 +15,7 @@ from prova.cli.guard import guard
 from prova.errors import MEMORY_REMEDY, InputError, out_of_memory
 
 TASKS: dict[str, list[Callable[..., Any]]] = {
-    "Build a recogniser": [recipe.new, data.prep, data.split, training.lm, training.train],
+    "Build a recogniser": [recipe.new, data.prep, data.split, training.lm, training.train, training.add_text],
     "Transcribe, score and correct": [decoding.decode, decoding.score, decoding.report, review.app],
     "Manage data and models": [data.export, data.relink, training.tune, training.select, training.features],
     "Self-training": [self_training.teach, self_training.calibrate, self_training.route, self_training.em],

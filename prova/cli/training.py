@@ -11,7 +11,7 @@ from prova.errors import InputError
 
 def lm(
     texts: Annotated[
-        list[Path], typer.Argument(help="Text files (plain, gz, xz or bz2), folders or data directories.")
+        list[Path], typer.Argument(help="Text, word lists, lexicons, Bibles, web corpora or data directories.")
     ],
     out: options.Out,
     unit: Annotated[
@@ -114,6 +114,38 @@ def tune(
     language = language or settings.teacher(teacher).language
     lms, opened = list(map(LanguageModel, lm or ())), Model.open(model, language, data.profile)
     tune(opened, data, out, lms, opened.config.search.overridden(settings.search), settings.calibrate)
+
+
+def add_text(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="A model that prova trained or tuned.")],
+    texts: Annotated[list[Path], typer.Argument(help="Files or folders, of any kind that prova lm takes.")],
+    out: options.Out,
+    dev: Annotated[
+        Path | None, typer.Option(help="The speech to tune on. By default, that on which the model was tuned.")
+    ] = None,
+    exclude: Annotated[
+        list[Path] | None, typer.Option(help="A further test set, whose sentences must stay out. Repeatable.")
+    ] = None,
+    language: Annotated[str | None, typer.Option(help="Which language, of a model that has several.")] = None,
+    restricted: options.Restricted = False,
+    config: options.ConfigFile = None,
+    changes: options.Changes = None,
+) -> None:
+    """Add text or a word list to a model's LMs, with no training, and save the result in OUT."""
+    from prova.libraries import require_libraries
+
+    settings = options.read_config(config, changes)
+    require_libraries()
+
+    from prova.lm.build import LmOptions
+    from prova.recognition.add_text import add_text
+    from prova.recognition.model import Model
+
+    opened = Model.open(model, language)
+    search = opened.config.search.overridden(settings.search)
+    add_text(
+        opened, texts, out, LmOptions(dev=dev, exclude=exclude or (), restricted=restricted), search, settings.calibrate
+    )
 
 
 def select(
