@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 # holds one of the cores, that makes training tens of times slower. It must be set before torch loads.
 os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")  # an operation that Apple's GPU lacks runs on the CPU
+# ONNX Runtime reports to its makers over the network, unless this is set before it loads.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 REGISTERED.update(PLUGINS)
 

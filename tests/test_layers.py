@@ -19,6 +19,7 @@ CORE = [
         "plugins",
         "io",
         "jobs",
+        "runtime",
         "settings",
         "text",
         "corpus",

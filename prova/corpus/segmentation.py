@@ -1,20 +1,20 @@
 """Finding the speech in long recordings with Silero VAD, a block at a time."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
-from importlib.metadata import distribution
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from prova.corpus.audio import SAMPLE_RATE, Clip
 from prova.corpus.data import Utterance
+from prova.runtime import open_session
 
 WHOLE_SECONDS = 30.0  # a clip up to this long is taken to be an utterance already
-CHUNK = 512  # samples to each of the detector's outputs
+CHUNK, CONTEXT = 512, 64  # samples to each of the detector's outputs, and those before them that it also reads
 CHUNK_SECONDS = CHUNK / SAMPLE_RATE
 ROW, LEAD, ROWS = 480, 48, 16  # in chunks: a block is run as parallel rows, each with a run-up
 ONSET, OFFSET = 0.4, 0.15  # speech is a run above the second probability that somewhere reaches the first
@@ -33,18 +33,23 @@ class Segment:
 
 @cache
 def _detector() -> Any:
-    import torch
+    # The silero-vad package requires torch, so prova has its own copy of the network of release 6.3.
+    return open_session(Path(__file__).parent / "silero" / "silero_vad_16k_op15.onnx")
 
-    # Importing the package would limit all of torch to one thread, so only its weights are read.
-    file = distribution("silero-vad").locate_file("silero_vad/data/silero_vad.jit")
-    with warnings.catch_warnings(action="ignore"):
-        return torch.jit.load(str(file), map_location="cpu").eval()
+
+def _detect(chunks: np.ndarray, length: int) -> np.ndarray:
+    """Run the detector on rows of `length` chunks. The first LEAD chunks are only a run-up."""
+    rows, steps = len(chunks[LEAD::length]), []
+    window, state = np.zeros((rows, CONTEXT), np.float32), np.zeros((2, rows, 128), np.float32)
+    for step in range(LEAD + length):
+        window = np.hstack([window[:, -CONTEXT:], chunks[step::length][:rows]])
+        probabilities, state = _detector().run(None, {"input": window, "state": state, "sr": np.array(SAMPLE_RATE)})
+        steps.append(probabilities)
+    return np.hstack(steps[LEAD:]).flatten()
 
 
 def speech_probabilities(clip: Clip) -> np.ndarray:
     """One for each CHUNK_SECONDS of the clip."""
-    import torch
-
     total, blocks = max(1, round(clip.duration / CHUNK_SECONDS)), []
     for first in range(0, total, ROW * ROWS):
         count, lead = min(ROW * ROWS, total - first), min(LEAD, first)
@@ -56,12 +61,7 @@ def speech_probabilities(clip: Clip) -> np.ndarray:
         length = min(ROW, count)
         padded = np.zeros((LEAD + -(-count // length) * length, CHUNK), np.float32)
         padded.reshape(-1)[(LEAD - lead) * CHUNK :][: len(samples)] = samples[: (lead + count) * CHUNK]
-        chunks, detector = torch.from_numpy(padded), _detector()
-        detector.reset_states()
-        with torch.no_grad():
-            rows = len(padded[LEAD::length])
-            steps = [detector(chunks[step::length][:rows], SAMPLE_RATE) for step in range(LEAD + length)]
-        blocks.append(torch.cat(steps[LEAD:], dim=1).flatten()[:count].numpy())
+        blocks.append(_detect(padded, length)[:count])
     return np.concatenate(blocks)
 
 

@@ -94,7 +94,7 @@ class Launch:
     def run(self) -> list[Job]:
         """Run every job, sharing the cores out among those that run at once. Returns those that failed."""
         self.check_logs()
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        cores = usable_cores()
         devices = _gpus(self.options["gpu"]) if self.options.get("gpu") else []
         most = self.options.get("max-jobs-run") or len(devices) or cores
         width = min(len(self.jobs), most, len(devices) or most)
@@ -160,6 +160,10 @@ def _stopping(running: Running) -> Iterator[None]:
                 process.wait(max(0.0, deadline - time.monotonic()))
             except subprocess.TimeoutExpired:
                 os.killpg(process.pid, signal.SIGKILL)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def visible_gpus() -> list[str]:
