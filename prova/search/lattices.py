@@ -7,8 +7,6 @@ Each FSA is a tree of words whose final arcs carry the hypotheses' scores.
 """
 
 import gzip
-import io
-import pickle
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
@@ -16,9 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from pydantic import ConfigDict, Field
-from torch import Tensor
 
 from prova.corpus.audio import MOST_SKIPPED
 from prova.corpus.data import read_json_lines, write_json_lines
@@ -26,6 +22,7 @@ from prova.errors import InputError
 from prova.io.atomic import write_json, write_lines
 from prova.io.files import read_lines
 from prova.io.moves import located
+from prova.io.tensors import load_vectors, save_vectors
 from prova.jobs.shards import part_name
 from prova.search.hypotheses import Hypothesis, NBest, Word, note_kinds
 from prova.settings import FORMAT, Settings, read_record
@@ -47,17 +44,16 @@ def to_part(nbests: Mapping[str, NBest]) -> "Part":
     arcs = np.column_stack([table[:, :3].astype(np.int32), table[:, 3].astype(np.float32).view(np.int32)])
     states = np.cumsum([0, *(1 + max(arc[1] for arc in fsa) for fsa in fsas)])
     header = [len(fsas), 0, *states, *np.cumsum([0, *map(len, fsas)])]
-    contents = {"arcs": torch.from_numpy(np.concatenate([np.array(header, np.int32), arcs.ravel()]))}
-    contents |= {name: torch.tensor(table[:, 4 + n], dtype=torch.float32) for n, name in enumerate(ATTRIBUTES)}
+    contents = {"arcs": np.concatenate([np.array(header, np.int32), arcs.ravel()])}
+    contents |= {name: table[:, 4 + n].astype(np.float32) for n, name in enumerate(ATTRIBUTES)}
     empty: dict[str, Any] = {kind.KEY: {} for kind in note_kinds()}
     notes = [{"features": nbest.features, **empty, **nbest.notes} for nbest in nbests.values()]
     return Part(list(nbests), ["<eps>", *symbols], contents, notes)
 
 
 def write_part(folder: Path, number: int, nbests: Mapping[str, NBest], **origin: Any) -> None:
-    part, buffer, stem = to_part(nbests), io.BytesIO(), folder / part_name(number)
-    torch.save(part.tensors, buffer)
-    stem.with_suffix(".pt.gz").write_bytes(gzip.compress(buffer.getvalue(), 6, mtime=0))
+    part, stem = to_part(nbests), folder / part_name(number)
+    stem.with_suffix(".pt.gz").write_bytes(gzip.compress(save_vectors(part.tensors), 6, mtime=0))
     write_lines(stem.with_suffix(".ids"), part.ids)
     write_lines(stem.with_suffix(".words"), (f"{word} {label}" for label, word in enumerate(part.words)))
     if any(nbest.features or nbest.notes for nbest in nbests.values()):
@@ -90,19 +86,20 @@ def _tree(nbest: NBest, symbols: dict[str, int]) -> list[Arc]:
 class Part:
     ids: list[str]
     words: list[str]  # by label
-    tensors: dict[str, Tensor]
+    tensors: dict[str, np.ndarray]
     notes: list[dict[str, Any]]  # each list's features and notes, if any has some
 
     def fsas(self) -> Any:
         """The part as a `k2.Fsa` vector, which needs k2."""
         try:
             import k2
+            import torch
         except ImportError:
             raise InputError("k2 is not installed; install prova's k2 extra, or read the n-best lists") from None
-        return k2.Fsa.from_dict(self.tensors)
+        return k2.Fsa.from_dict({name: torch.from_numpy(vector) for name, vector in self.tensors.items()})
 
     def nbests(self) -> Iterator[tuple[str, NBest]]:
-        flat, count = self.tensors["arcs"].numpy(), len(self.ids)
+        flat, count = self.tensors["arcs"], len(self.ids)
         bounds, arcs = flat[3 + count : 4 + 2 * count].tolist(), flat[4 + 2 * count :].reshape(-1, 4)
         columns = [*arcs[:, :3].T.tolist(), arcs[:, 3].copy().view(np.float32).tolist()]
         rows = list(zip(*columns, *(self.tensors[name].tolist() for name in ATTRIBUTES), strict=True))
@@ -193,10 +190,10 @@ class Lattices:
         ids = self.ids(number)
         words = [line.rpartition(" ")[0] for line in read_lines(stem.with_suffix(".words"))]
         try:
-            tensors = torch.load(io.BytesIO(gzip.decompress(file.read_bytes())), weights_only=True)
+            tensors = load_vectors(gzip.decompress(file.read_bytes()))
             arcs = tensors["arcs"]
             whole = int(arcs[0]) == len(ids) and int(arcs[6 + 2 * len(ids) :: 4].max()) < len(words)
-        except (OSError, EOFError, RuntimeError, KeyError, zlib.error, pickle.UnpicklingError):
+        except (OSError, EOFError, ValueError, LookupError, zlib.error):
             whole = False
         notes = list(read_json_lines(stem.with_suffix(NOTES))) if stem in self._noted else [{}] * len(ids)
         if not whole or len(notes) != len(ids):
