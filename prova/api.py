@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from prova.errors import InputError
 from prova.io.progress import say
+from prova.libraries import explaining_small_install
 from prova.scoring.score import Score, score_texts
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ class Transcriber:
             raise InputError(f"{files} is one path; give a list of files, or call transcribe")
         return self._transcripts([_clip(file, 0.0, None) for file in files])
 
+    @explaining_small_install()
     def _transcripts(self, clips: Sequence["Clip"]) -> list["Transcript"]:
         """As `prova decode` does, but for keeping the lattices in memory."""
         from prova.corpus.data import Dataset, Utterance
@@ -61,8 +63,9 @@ def _clip(audio: str | os.PathLike[str], start: float, end: float | None) -> "Cl
     return Clip(Path(audio), start, cut_duration(start, end), tuple(range(info.channels)))
 
 
+@explaining_small_install()
 def load(model: str | os.PathLike[str], language: str | None = None) -> Transcriber:
-    """A prova model directory, or a Hugging Face name or folder."""
+    """Open a prova model directory, a bundle, or a Hugging Face name or folder."""
     from prova.recognition.model import Model
 
     return Transcriber(Model.open(os.fspath(model), language))

@@ -35,6 +35,7 @@ WRITERS = {
     "add-text": ("richer", f"trained terms.txt OUT {SETTINGS}"),
     "add-model": ("two", f"exp/seed OUT --train tagged --language en --second second {SETTINGS}"),
     "select": ("selected", "exp/seed OUT --dev data/dev"),
+    "bundle": ("bundled", "exp/seed OUT --check data/dev --no-int8"),
     "tone-score": ("tone", "data/dev OUT --model exp/seed"),
     "near-miss": ("mined", "exp/seed tagged OUT --config conf.yaml"),
     "teach": ("exp/teach/seed/dev", "exp/seed data/dev OUT"),

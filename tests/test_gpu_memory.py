@@ -16,7 +16,7 @@ from torch.utils._pytree import tree_leaves
 
 from prova.corpus.audio import Clip
 from prova.models import hardware
-from prova.models.backbones import FRAME_SECONDS, WINDOW_SECONDS
+from prova.models.acoustic import FRAME_SECONDS, WINDOW_SECONDS
 from prova.models.checkpoint import Checkpoint
 from prova.models.network import Inputs, Network
 from prova.models.settings import ModelSettings

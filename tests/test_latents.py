@@ -25,7 +25,8 @@ from prova.prior.family import load_family
 from prova.prior.relatives import is_prior
 from prova.recipe.latent_results import switch_detection
 from prova.recognition.model import Model
-from prova.recognition.recognisers import FirstPass, WhisperRecogniser
+from prova.recognition.recognisers import FirstPass
+from prova.recognition.whisper_recogniser import WhisperRecogniser
 from prova.search.hypotheses import Hypothesis, NBest, SearchSettings, Word
 from prova.search.lattices import Lattices
 from prova.second_model.rescoring import SecondModelRescorer, root_substitutions

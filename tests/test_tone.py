@@ -133,7 +133,7 @@ def test_silence_whispers_and_instants_are_neutral():
 
 def test_the_contour_is_the_same_for_a_higher_voice_and_follows_the_speed(tmp_path):
     f0 = np.concatenate([np.linspace(100, 140, 30), np.zeros(10), np.linspace(130, 90, 30)])
-    assert torch.allclose(contour(f0, 35), contour(2 * f0, 35), atol=1e-5)
+    assert np.allclose(contour(f0, 35), contour(2 * f0, 35), atol=1e-5)
     assert contour(f0, 35)[5, 1] > 0 > contour(f0, 35)[25, 1] and contour(f0, 35)[17, 2] == 0
     rising = voice(np.linspace(100, 200, 16_000)) * np.hanning(16_000) ** 0.5
     clip = Clip(write_audio(tmp_path / "a.wav", rising), 0, 1, (0,))

@@ -13,11 +13,19 @@ from prova import __version__
 from prova.cli import code_switching, data, decoding, recipe, review, self_training, tone, training
 from prova.cli.guard import guard
 from prova.errors import MEMORY_REMEDY, InputError, out_of_memory
+from prova.libraries import explaining_small_install
 
 TASKS: dict[str, list[Callable[..., Any]]] = {
     "Build a recogniser": [recipe.new, data.prep, data.split, training.lm, training.train, training.add_text],
     "Transcribe, score and correct": [decoding.decode, decoding.score, decoding.report, review.app],
-    "Manage data and models": [data.export, data.relink, training.tune, training.select, training.features],
+    "Manage data and models": [
+        training.bundle,
+        data.export,
+        data.relink,
+        training.tune,
+        training.select,
+        training.features,
+    ],
     "Self-training": [self_training.teach, self_training.calibrate, self_training.route, self_training.em],
     "Tone": [tone.tone_score, tone.cross_corpus],
     "Code-switching": [code_switching.tag, code_switching.near_miss, code_switching.add_model],
@@ -65,7 +73,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a cancelled job clears away its staged files
     gc.set_threshold(100_000, 20, 20)  # searches make millions of small objects, and next to no cycles
     try:
-        app(prog_name="prova")
+        with explaining_small_install():
+            app(prog_name="prova")
     except InputError as error:
         sys.exit(f"prova: error: {error}")
     except OSError as error:

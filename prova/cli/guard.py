@@ -12,7 +12,7 @@ from prova.io.outputs import Command, running, with_origins
 MODELS = ("model", "models", "seed", "init", "baseline")
 CORPORA = ("src",)  # a corpus may hold the data directory that is made from it
 SOURCES = ("src", "data", "input", "texts", "hyps", "pool", "matched")  # what results are of; the rest are settings
-OF_A_MODEL = ("tune", "add-model", "add-text")  # the commands whose results are of their model
+OF_A_MODEL = ("tune", "add-model", "add-text", "bundle")  # the commands whose results are of their model
 
 
 def guard(app: typer.Typer, group: str = "") -> None:

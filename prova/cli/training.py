@@ -167,6 +167,22 @@ def select(
             typer.echo(found["reason"], err=True)
 
 
+def bundle(
+    model: options.ModelName,
+    out: options.Out,
+    check: Annotated[
+        Path | None, typer.Option(help="Speech on which to compare the bundle with its model; by default its dev set.")
+    ] = None,
+    int8: Annotated[bool, typer.Option(help="Make it smaller and faster, if it still agrees with the model.")] = True,
+    language: options.Language = None,
+) -> None:
+    """Pack a model into one folder that transcribes with no network and no torch."""
+    from prova.recognition.bundle import make_bundle
+    from prova.recognition.model import Model
+
+    make_bundle(Model.open(model, language), out, check, int8)
+
+
 def features(
     data: options.Data,
     speeds: Annotated[bool, typer.Option("--speeds", help="At each of train.speeds, as training needs.")] = False,

@@ -28,7 +28,7 @@ from prova.io.steps import Step, digest
 from prova.jobs.shards import Shard
 from prova.lm.identifier import Identifier
 from prova.lm.texts import word_counts
-from prova.models.backbones import WINDOW_SECONDS
+from prova.models.acoustic import WINDOW_SECONDS
 from prova.recognition.model import Model
 from prova.recognition.teach import teach
 from prova.search.lattices import Lattices

@@ -93,6 +93,11 @@ def gather(
     return Evidence(words, table.T, features)
 
 
+def own_evidence(nbest: NBest, seconds: float) -> Evidence:
+    """The evidence for a model's best hypothesis, from its own list."""
+    return gather(nbest.text.split(), [nbest], Pooling(), Pooling().pool([nbest]), seconds)
+
+
 def _utterance_features(
     words: list[str], nbests: Sequence[NBest], pooled: Distribution, posterior: np.ndarray, seconds: float
 ) -> dict[str, float]:

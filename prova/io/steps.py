@@ -24,7 +24,8 @@ from prova.io.stamps import file_digest as file_digest
 FIRST_REVISION = "0.1.0"
 REVISIONS = {"prep": "2", "split": "2", "lm": "3", "calibrate": "2", "decode": "3", "model": "2"}
 WITHOUT_NETWORKS = ("prep", "split", "subset", "export", "lm", "tag", "calibrate", "route")  # precision is no input
-CHECKED_EARLY = {"model": ("model.json", "languages.json", "weights.safetensors", "heard.txt", "MODEL_CARD.md")}
+MODEL_FILES = ("model.json", "languages.json", "weights.safetensors", "heard.txt", "MODEL_CARD.md")
+CHECKED_EARLY = {"model": MODEL_FILES, "bundle": (*MODEL_FILES, "bundle.json")}
 
 
 def modified(path: Path) -> tuple[int, int] | None:

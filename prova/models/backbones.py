@@ -10,12 +10,9 @@ from torch import Tensor, nn
 
 from prova.corpus.audio import SAMPLE_RATE
 from prova.errors import InputError
+from prova.models.acoustic import lengthened
 from prova.models.checkpoint import Checkpoint
 from prova.models.conformer import conformer_layer
-
-FRAME_SECONDS = 0.02
-WINDOW_SECONDS = 30.0  # Whisper's limit, and the longest piece any encoder is given
-SHORTEST_SAMPLES = SAMPLE_RATE // 10  # shorter clips are padded, to outlast the front ends' windows
 
 
 class Backbone:
@@ -53,7 +50,7 @@ class Backbone:
 
     def run(self, clips: Sequence[np.ndarray], taps: Sequence[int], padded: bool) -> list[dict[int, Tensor]]:
         """Each clip's output after each of the layer counts in `taps`."""
-        fronts = [self.front(np.pad(clip, (0, max(0, SHORTEST_SAMPLES - len(clip)))), padded) for clip in clips]
+        fronts = [self.front(lengthened(clip), padded) for clip in clips]
         hidden, valid = pad_batch(fronts)
         outputs: list[dict[int, Tensor]] = [{} for _ in clips]
         for depth in range(max(taps) + 1):

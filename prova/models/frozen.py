@@ -20,9 +20,12 @@ from prova.corpus.prefetch import Loading, start_loading
 from prova.io.progress import track
 from prova.jobs.shards import Shard, by_seconds
 from prova.models import cache, hardware
-from prova.models.backbones import FRAME_SECONDS, WINDOW_SECONDS, Backbone, family_of
+from prova.models.acoustic import FRAME_SECONDS, WINDOW_SECONDS
+from prova.models.backbones import Backbone, family_of
 from prova.models.batch_limit import BatchLimit
 from prova.models.checkpoint import Checkpoint
+from prova.models.graphs.checked import GraphBackbone
+from prova.models.graphs.encoders import has_graph
 
 GROUP_SECONDS = 120.0  # speech that is stored at once: the most that a killed pass repeats
 GPU_BATCH_SECONDS = 240.0
@@ -73,7 +76,9 @@ class FrozenEncoder:
         taps = tuple(taps)
         self.checkpoint, self.taps, self.padded, self.adapter = checkpoint, sorted(set(taps)), padded, adapter
         parts = [Path(checkpoint.name).name, checkpoint.revision[:12], adapter, padded and "padded"]
-        self.name = re.sub(r"[^\w.-]", "_", "-".join(part for part in (*parts, hardware.precision()) if part))
+        self._in_graph = hardware.graphs() and has_graph(checkpoint.config)
+        parts.append("int8" if self._in_graph else hardware.precision())
+        self.name = re.sub(r"[^\w.-]", "_", "-".join(part for part in parts if part))
         self.cached, self.width = cached, checkpoint.config[family_of(checkpoint).width_key]
         self._layers = {tap: Output((tap,)) for tap in self.taps}
         self.outputs = {self.taps[-1]: Output(taps, summed=True)} if summed else self._layers
@@ -84,13 +89,13 @@ class FrozenEncoder:
         self._limit = BatchLimit(0.0 if hardware.device().type == "cpu" else GPU_BATCH_SECONDS)
 
     @cached_property
-    def backbone(self) -> Backbone:
+    def backbone(self) -> Backbone | GraphBackbone:
         hardware.announce()
         # Loading draws random numbers, and training must not depend on whether the cache was warm.
         with torch.random.fork_rng(devices=[]):
             backbone = family_of(self.checkpoint)(self.checkpoint, self.taps[-1], hardware.dtype(), self.adapter)
         backbone.model.to(hardware.device())
-        return backbone
+        return GraphBackbone(backbone) if self._in_graph else backbone
 
     @property
     def label(self) -> str:

@@ -64,6 +64,11 @@ def int8() -> bool:
     return device().type == "cpu" and precision() == "bf16" and not precision_asked()
 
 
+def graphs() -> bool:
+    """Whether frozen layers and stock CTC models run in ONNX Runtime, which beats torch on a CPU without bf16."""
+    return device().type == "cpu" and precision() == "fp32" and not precision_asked()
+
+
 def dtype() -> torch.dtype:
     return PRECISIONS[precision()]
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from prova.confidence.calibrators import METHODS, Calibrator
-from prova.confidence.evidence import Evidence
+from prova.confidence.evidence import Evidence, own_evidence
 from prova.confidence.fitting import word_confidences, word_outcomes
 from prova.config import Config
 from prova.corpus.data import Dataset
@@ -17,7 +17,6 @@ from prova.io.progress import say
 from prova.recipe.rover import Hypotheses, best_voting, rover, rover_command
 from prova.recipe.tables import SETS
 from prova.recognition.model import Model
-from prova.recognition.tune import own_evidence
 from prova.scoring.confidence import confidence_intervals
 from prova.selftrain.confidence_model import fit_confidence_model, weigh
 from prova.selftrain.ensemble import EnsembleRescorer, open_teacher, with_ensemble

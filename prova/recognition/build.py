@@ -1,6 +1,7 @@
 """Building a network and a recogniser from what a model directory holds."""
 
 from collections.abc import Sequence
+from typing import cast
 
 from safetensors import SafetensorError
 from safetensors.torch import load
@@ -9,6 +10,7 @@ from prova.errors import InputError
 from prova.lm.fusion import Fusion
 from prova.lm.query import LanguageModel
 from prova.models import hardware
+from prova.models.backbones import Backbone
 from prova.models.checkpoint import find_checkpoint
 from prova.models.network import Network
 from prova.models.pretrained import PretrainedCtc
@@ -16,7 +18,8 @@ from prova.models.quantize import quantize
 from prova.models.settings import ModelSettings, Pretrained
 from prova.plugins import plugins
 from prova.recognition.model_config import ModelConfig
-from prova.recognition.recognisers import CtcRecogniser, Recogniser, WhisperRecogniser
+from prova.recognition.recognisers import CtcRecogniser, Recogniser
+from prova.recognition.whisper_recogniser import WhisperRecogniser
 from prova.text.profile import UNDETERMINED, Profile
 from prova.text.units import Units
 
@@ -60,5 +63,5 @@ def pretrained_recogniser(pretrained: Pretrained, profile: Profile, fusion: Fusi
         )
     if hardware.int8():
         quantize(network)
-        quantize(network.frozen.backbone.model)
+        quantize(cast(Backbone, network.frozen.backbone).model)
     return WhisperRecogniser(network, profile, fusion, pretrained=True)

@@ -6,9 +6,7 @@ from functools import cached_property
 from hashlib import sha256
 from itertools import groupby
 from pathlib import Path
-from typing import Any
-
-from safetensors.torch import save
+from typing import TYPE_CHECKING, Any
 
 from prova.corpus.audio import Clip
 from prova.corpus.data import UNKNOWN, UNNAMED, Dataset
@@ -17,17 +15,21 @@ from prova.errors import InputError
 from prova.io.atomic import write_json, write_lines
 from prova.io.files import read_lines
 from prova.io.steps import digest
+from prova.lm.fusion import Fusion
 from prova.lm.query import LanguageModel
+from prova.models.bundled import RECORD, Bundle
 from prova.models.checkpoint import find_checkpoint, licence_of
-from prova.models.network import Network
 from prova.models.settings import ModelSettings, Pretrained
-from prova.recognition.build import build_network, build_recogniser
 from prova.recognition.model_card import model_card
 from prova.recognition.model_config import ModelConfig
-from prova.recognition.recognisers import Recogniser
+from prova.recognition.recognisers import CtcRecogniser, Recogniser
 from prova.search.hypotheses import NBest, SearchSettings
 from prova.settings import FORMAT, read_record
 from prova.text.profile import UNDETERMINED, Profile, load_profile
+from prova.text.units import Units
+
+if TYPE_CHECKING:  # a bundle runs without torch, so all that imports it is imported where it is used
+    from prova.models.network import Network
 
 LANGUAGES, FOLDS = "languages.json", "folds"
 
@@ -45,6 +47,7 @@ class Model:
     name: str = field(default="the model", compare=False)
     folds: tuple["Model", ...] = ()  # if it was cross-validated, the models that each left a fold out
     held_out: bool = False  # whether those transcribe the speech that it was trained on
+    bundle: Bundle | None = None  # which takes the place of the weights and the backbone
 
     @classmethod
     def open(cls, name: str | Path, language: str | None = None, profile: Profile | None = None) -> "Model":
@@ -75,6 +78,9 @@ class Model:
                 f"{name} is a model of '{config.language.code}', not '{language}'; leave out --language"
             )
         lms = tuple(LanguageModel(path / "lm" / str(number)) for number in range(len(config.search.weights.lms)))
+        if (path / RECORD).is_file():
+            train_clips = frozenset(read_lines(path / "heard.txt"))
+            return cls(config, lms=lms, train_clips=train_clips, name=str(name), bundle=Bundle.open(path))
         if isinstance(config.acoustic, Pretrained):
             return cls(config, lms=lms, name=str(name))
         if not (path / "weights.safetensors").is_file():
@@ -84,8 +90,10 @@ class Model:
         return cls(config, (path / "weights.safetensors").read_bytes(), lms, train_clips, str(name), folds)
 
     @classmethod
-    def of(cls, network: Network, profile: Profile, train_clips: frozenset[str], **origin: Any) -> "Model":
+    def of(cls, network: "Network", profile: Profile, train_clips: frozenset[str], **origin: Any) -> "Model":
         """Make a model of a trained network, for one of its languages."""
+        from safetensors.torch import save
+
         state = {key: value for one in network.conditioners for key, value in one.state(profile.code).items()}
         letters = tuple(network.units.letters)
         config = ModelConfig(language=profile, acoustic=network.settings, letters=letters, origin=origin, **state)
@@ -120,8 +128,11 @@ class Model:
         write_lines(folder / "MODEL_CARD.md", page)
         for number, lm in enumerate(self.lms):
             lm.save(folder / "lm" / str(number))
-        if not isinstance(self.config.acoustic, Pretrained):
+        if self.bundle:
+            self.bundle.save(folder)
+        elif self.weights:
             (folder / "weights.safetensors").write_bytes(self.weights)
+        if self.bundle or self.weights:
             write_lines(folder / "heard.txt", sorted(self.train_clips))
         for number, fold in enumerate(self.folds, 1):
             fold.save(folder / FOLDS / f"{number:02}")
@@ -131,7 +142,8 @@ class Model:
     def fingerprint(self) -> str:
         """Identifies what the model would transcribe, wherever it is kept."""
         parts = (v for key, v in self.config if v is not None and key not in ("format", "calibrator", "origin"))
-        return digest(*parts, sha256(self.weights).hexdigest(), [lm.file for lm in self.lms])
+        weights = self.bundle.record.digest if self.bundle else sha256(self.weights).hexdigest()
+        return digest(*parts, weights, [lm.file for lm in self.lms])
 
     def overlap(self, data: Dataset) -> list[str]:
         """The utterances of `data` that the model was trained on."""
@@ -157,16 +169,25 @@ class Model:
     @property
     def settings(self) -> ModelSettings:
         """The architecture of a model that prova trained."""
+        if self.bundle:
+            raise InputError(f"{self.name} is a bundle, which cannot be trained; use the model that it was made from")
         if isinstance(self.config.acoustic, Pretrained):
             raise InputError(f"{self.name} was not trained by prova; train a model on it first with prova train")
         return self.config.acoustic
 
-    def network(self) -> Network:
+    def network(self) -> "Network":
         """Build its network afresh, for training."""
+        from prova.recognition.build import build_network
+
         return build_network(self.settings, self.config, self.weights, self.name)
 
     @cached_property
     def recogniser(self) -> Recogniser:
+        if self.bundle:
+            acoustic = self.bundle.load(Units(self.config.letters), isinstance(self.config.acoustic, Pretrained))
+            return CtcRecogniser(acoustic, self.config.language, Fusion(self.lms))
+        from prova.recognition.build import build_recogniser
+
         return build_recogniser(self.config, self.weights, self.lms, self.name)
 
 

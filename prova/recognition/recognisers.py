@@ -15,20 +15,14 @@ from prova.corpus.segmentation import speech_in
 from prova.jobs.shards import by_seconds
 from prova.lm.denominator import DenominatorLm
 from prova.lm.fusion import Fusion, Weights
-from prova.lm.number_skipping import NumberSkippingFusion
-from prova.models import hardware
-from prova.models.acoustic import AcousticModel, Frames
-from prova.models.backbones import FRAME_SECONDS
-from prova.models.network import Network
+from prova.models.acoustic import FRAME_SECONDS, AcousticModel, Frames
 from prova.plugins import plugins
 from prova.search.alignment import align_words
-from prova.search.attention import AttentionSearch, EncodedClip
 from prova.search.ctc import CtcSearch
 from prova.search.hypotheses import Hypothesis, NBest, SearchSettings, merge, note_kinds, weighted_means
 from prova.text.profile import Profile
 
 BATCH_SECONDS = 120.0
-WHISPER_BATCH = 8
 
 Batch = tuple[Sequence[Clip], Sequence[Any]]  # clips, and what `encode` gave for them
 
@@ -173,38 +167,3 @@ class CtcRecogniser(Recogniser):
         """The list, with what is known of its best hypothesis's words."""
         words = align_words(self.model.units, frames, ranked[0].text, frame_seconds)
         return self._with_lm_scores(NBest(tuple(ranked), words))
-
-
-class WhisperRecogniser(Recogniser):
-    usual_lm_weight = 0.2  # its decoder is a language model already
-
-    def __init__(self, network: Network, profile: Profile, fusion: Fusion, pretrained: bool = False):
-        if any(lm.lacks_numbers for lm in fusion.lms):
-            fusion = NumberSkippingFusion(fusion.lms, profile)
-        super().__init__(profile, fusion)
-        assert network.decoder and network.tokens
-        self.network = network
-        language = network.settings.language
-        self.searcher = AttentionSearch(
-            network.decoder, network.tokens, fusion, profile.normalise, language, pretrained
-        )
-
-    def encode(self, clips: Sequence[Clip]) -> list[EncodedClip | None]:
-        pairs = zip(self.network.run(clips), clips, strict=True)
-        return [EncodedClip(encoded.top[0].cpu(), clip.duration) if encoded else None for encoded, clip in pairs]
-
-    def first_pass(self, encoded: Sequence[EncodedClip | None], settings: SearchSettings) -> list[NBest]:
-        weights = settings.without_lms().weights if settings.greedy else settings.weights
-        beam = 1 if settings.greedy else settings.attention_beam
-        nbests = [NBest()] * len(encoded)
-        audible = sorted(((n, audio) for n, audio in enumerate(encoded) if audio), key=lambda pair: pair[1].duration)
-        for start in range(0, len(audible), WHISPER_BATCH):
-            numbers, batch = zip(*audible[start : start + WHISPER_BATCH], strict=True)
-            with hardware.autocast():
-                for number, audio, paths in zip(numbers, batch, self.searcher.paths(batch, weights, beam), strict=True):
-                    nbests[number] = self.searcher.nbest(audio, paths, 1 if settings.greedy else settings.nbest)
-        return list(map(self._with_lm_scores, nbests))
-
-    def score(self, encoded: EncodedClip | None, texts: Sequence[str]) -> list[float]:
-        with hardware.autocast():
-            return self.searcher.score(encoded, texts) if encoded else [-math.inf] * len(texts)

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 
 from prova.confidence.calibrators import Calibrator
+from prova.confidence.evidence import own_evidence
 from prova.confidence.fitting import word_confidences
 from prova.corpus.audio import Clip
 from prova.corpus.data import Dataset
 from prova.corpus.segmentation import speech_in
 from prova.io.subtitles import TimedWord
 from prova.recognition.recognisers import join
-from prova.recognition.tune import own_evidence
 from prova.search.hypotheses import NBest, SearchSettings
 from prova.search.lattices import Part
 

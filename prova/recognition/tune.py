@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from prova.confidence.evidence import Evidence, gather
+from prova.confidence.evidence import own_evidence
 from prova.confidence.fitting import CalibrationSettings, fit_words
 from prova.corpus.data import Dataset
 from prova.errors import InputError
@@ -19,14 +19,8 @@ from prova.lm.query import LanguageModel
 from prova.recognition.grid_search import DECODES, TuningSet, tune_weights
 from prova.recognition.model import Model
 from prova.scoring.edits import word_errors
-from prova.search.consensus import Pooling
 from prova.search.hypotheses import NBest, SearchSettings
 from prova.text.wildcards import wildcards_in
-
-
-def own_evidence(nbest: NBest, seconds: float) -> Evidence:
-    """The evidence for a model's best hypothesis, from its own list."""
-    return gather(nbest.text.split(), [nbest], Pooling(), Pooling().pool([nbest]), seconds)
 
 
 def require_held_out(overlap: Sequence[str], name: object, dev: Dataset) -> None:

@@ -11,7 +11,8 @@ from numba import njit
 from torch import Tensor
 
 from prova.lm.fusion import Fusion, Weights
-from prova.models.backbones import FRAME_SECONDS, pad_batch
+from prova.models.acoustic import FRAME_SECONDS
+from prova.models.backbones import pad_batch
 from prova.models.whisper import Memory, WhisperDecoder, WhisperTokens
 from prova.search.hypotheses import Hypothesis, NBest, Word, merge
 

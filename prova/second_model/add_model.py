@@ -12,7 +12,7 @@ from prova.io.progress import say
 from prova.io.steps import Step
 from prova.latents.settings import latents_of
 from prova.lm.identifier import Identifier
-from prova.models.backbones import WINDOW_SECONDS
+from prova.models.acoustic import WINDOW_SECONDS
 from prova.models.checkpoint import find_checkpoint, licence_of
 from prova.models.settings import Pretrained
 from prova.recognition.model import Model

@@ -17,7 +17,7 @@ from rapidfuzz.distance import Levenshtein
 from prova.corpus.audio import Clip
 from prova.errors import InputError
 from prova.io.progress import say_once
-from prova.models.backbones import WINDOW_SECONDS
+from prova.models.acoustic import WINDOW_SECONDS
 from prova.models.settings import ModelSettings
 from prova.recognition.grid_search import minimum_risk, teacher_weights
 from prova.recognition.model import Model

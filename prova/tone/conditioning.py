@@ -45,7 +45,8 @@ class ToneConditioner(Conditioner):
         if not self.uses_pitch:
             return torch.zeros(len(FEATURES)), torch.zeros(0)
         f0, statistics = f0_of(*clip), self.statistics.get(language or "") or next(iter(self.statistics.values()))
-        return torch.tensor(statistics.z_scores(tonal_features(f0)), dtype=torch.float32), contour(f0, frames)
+        z_scores = statistics.z_scores(tonal_features(f0))
+        return torch.tensor(z_scores, dtype=torch.float32), torch.from_numpy(contour(f0, frames))
 
     def __call__(self, hidden: Tensor, valid: Tensor, inputs: list[Any], examples: Sequence[Any]) -> tuple[Tensor, Any]:
         z_scores, contours = zip(*inputs, strict=True)

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-import torch
 
 from prova.corpus.audio import Clip
-from prova.models.backbones import WINDOW_SECONDS
+from prova.models.acoustic import WINDOW_SECONDS
 from prova.settings import Settings, optional
 
 FEATURES = ("transition_rate", "unique_tones", "tone_clusters", "f0_deviation", "f0_range")
@@ -69,7 +68,7 @@ class SavedFields(Settings):
     tone: ToneStatistics | None = optional(None)  # of the model's own language
 
 
-def contour(f0: np.ndarray, frames: int) -> torch.Tensor:
+def contour(f0: np.ndarray, frames: int) -> np.ndarray:
     """Describe the pitch as [frames, CONTOUR]. Height is from the utterance's median, which needs no speaker labels."""
     rows, voiced = np.zeros((2 * frames, CONTOUR // 2), np.float32), np.flatnonzero(f0 > 0)
     if len(voiced) >= 2:
@@ -77,4 +76,4 @@ def contour(f0: np.ndarray, frames: int) -> torch.Tensor:
         height = np.interp(np.arange(len(f0)), voiced, semitones)
         columns = [np.clip(height / 3, -4, 4), np.clip(np.gradient(height) * 3, -3, 3), f0 > 0]
         rows[: len(f0)] = np.column_stack(columns)[: len(rows)]
-    return torch.from_numpy(rows).reshape(frames, CONTOUR)
+    return rows.reshape(frames, CONTOUR)

@@ -9,7 +9,7 @@ import torch
 from rapidfuzz.distance import Levenshtein
 from torch import Tensor
 
-from prova.models.backbones import WINDOW_SECONDS
+from prova.models.acoustic import WINDOW_SECONDS
 from prova.models.conditioning import Encoded
 from prova.models.network import Network
 from prova.text.units import BLANK, frames_needed

@@ -1,0 +1,1 @@
+"""Networks as ONNX graphs, which run in int8 on any CPU, and without torch."""
