@@ -1,6 +1,6 @@
 """Time prova beside its peers, each as a whole process, taking turns on the same cores.
 
-`benchmark.sh start score lm ctc whisper finetuned search em` prints a table for those rows. The decoders' rows
+`benchmark.sh start score lm ctc clip whisper finetuned search em` prints a table for those rows. The decoders' rows
 read $PROVA_DATA/english, and `search` needs egs/malagasy to have run, or else PROVA_MODEL to name a Malagasy model
 and PROVA_SETS the folder of its dev and test. PROVA_REPEATS sets the runs, by default 3, and PROVA_CLOCK=processor
 counts processor time.
@@ -22,6 +22,7 @@ from races import HEADER, Entry, Race, table_rows
 from timing import PROVA, timed
 
 import prova
+from prova.corpus.audio import write_wav
 from prova.corpus.data import Dataset
 from prova.io.atomic import write_lines
 from prova.io.files import read_table
@@ -145,9 +146,28 @@ def _english(
         yield f"{sum(u.clip.duration for u in chosen):.0f} s of speech", entries
 
 
+def _bundled(model: str, work: Path) -> Path:
+    prepare("table", _english_corpus(), work / "data", "en")
+    timed([*PROVA, "bundle", model, work / "bundle", "--language", "en", "--check", work / "data" / "dev"])
+    return work / "bundle"
+
+
 def ctc(work: Path) -> Iterator[Race]:
+    ours = {"prova decode, a bundle": [str(_bundled(WAV2VEC2, work))], "prova decode": [WAV2VEC2]}
     peers = {"prova.load": ["prova_load", WAV2VEC2], "transformers pipeline": ["pipeline", WAV2VEC2]}
-    return _english(work, {"prova decode": [WAV2VEC2]}, peers, (2, 1000))
+    return _english(work, ours, peers, (2, 1000))
+
+
+def clip(work: Path) -> Iterator[Race]:
+    """One file of about 15 s, joined from the first utterances of test."""
+    bundle = _bundled(WAV2VEC2, work)
+    chosen = Dataset.load(work / "data" / "test").utterances[:2]
+    seconds = write_wav(work / "audio" / "clip.wav", [utterance.clip for utterance in chosen])[-1][1]
+    said = {"clip": " ".join(utterance.text or "" for utterance in chosen)}
+    ours = Entry([*PROVA, "decode", bundle, work / "audio", work / "out"], _wer(said, "en", work / "out" / "text"))
+    peers = {"prova.load, a bundle": ["prova_load", bundle], **_faster_whisper(WHISPER, work)}
+    entries = {name: Entry([*PEER, *command, work / "audio"], _wer(said, "en")) for name, command in peers.items()}
+    yield f"one clip of {seconds:.0f} s", {"prova decode, a bundle": ours, **entries}
 
 
 def _faster_whisper(model: str, work: Path) -> dict[str, Sequence[object]]:
