@@ -76,6 +76,12 @@ def test_a_tables_vernacular_column_is_found_by_its_spelling(prova, tmp_path, sa
     assert vocabulary(tmp_path / "after") == vocabulary(tmp_path / "before") | set(WORDS)
 
 
+def test_a_comparative_list_may_repeat_each_word_for_many_villages(tmp_path):
+    words = [first + second + third for first in WORDS for second in WORDS for third in ("ko", "ny")]
+    rows = (f"{village},{word}" for village in GLOSSES for word in words)
+    assert read(write(tmp_path / "survey.csv", *rows)) == ([], dict.fromkeys(words, 1))
+
+
 def test_a_table_with_nothing_in_the_language_is_left_out(prova, tmp_path, said):
     file = write(
         tmp_path / "budget.csv",

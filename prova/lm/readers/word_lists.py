@@ -103,7 +103,8 @@ def _with_header(rows: Rows) -> tuple[list[str], Rows]:
 
 
 def _varied(cells: Sequence[str]) -> bool:
-    return 5 * len(set(cells)) > len(cells)
+    """Whether the cells differ as words do, and do not repeat a few labels or names."""
+    return len(set(cells)) > min(len(cells) / 5, 200)
 
 
 def _is_long(cells: Sequence[str]) -> bool:
