@@ -1,4 +1,4 @@
-"""The Python interface: load a model, transcribe with it, and score transcripts."""
+"""The Python interface: load a model, transcribe or align with it, and score transcripts."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,6 +12,7 @@ from prova.libraries import explaining_small_install
 from prova.scoring.score import Score, score_texts
 
 if TYPE_CHECKING:
+    from prova.align.result import AlignedTranscript
     from prova.corpus.audio import Clip
     from prova.recognition.model import Model
     from prova.recognition.transcripts import Transcript
@@ -32,6 +33,19 @@ class Transcriber:
         if isinstance(files, str | os.PathLike):
             raise InputError(f"{files} is one path; give a list of files, or call transcribe")
         return self._transcripts([_clip(file, 0.0, None) for file in files])
+
+    @explaining_small_install()
+    def align(
+        self, audio: str | os.PathLike[str], text: str | os.PathLike[str], start: float = 0.0, end: float | None = None
+    ) -> "AlignedTranscript":
+        """Time the words and letters of a transcript, which is a string or the `Path` of a text file."""
+        from prova.align.result import AlignedTranscript
+        from prova.align.speech import alignments
+        from prova.prep.importers.sidecars import read_transcript
+
+        clip, typed = _clip(audio, start, end), text if isinstance(text, str) else read_transcript(Path(text))
+        (alignment,) = alignments(self.model.fold_for(clip), [clip], [typed], self.model.config.language)
+        return AlignedTranscript.of(alignment)
 
     @explaining_small_install()
     def _transcripts(self, clips: Sequence["Clip"]) -> list["Transcript"]:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
+from prova.align.settings import AlignSettings
 from prova.codeswitch.settings import NearMissSettings
 from prova.confidence.fitting import CalibrationSettings
 from prova.errors import InputError
@@ -54,6 +55,7 @@ class Config(Settings):
     train: TrainSettings = TrainSettings()
     search: SearchSettings = SearchSettings()
     teachers: dict[Name, RecipeTeacher] = Field(default_factory=dict)  # besides the seed, which always teaches
+    align: AlignSettings = AlignSettings()
     calibrate: CalibrationSettings = CalibrationSettings()
     route: RouteSettings = RouteSettings()
     em: EmSettings = EmSettings()

@@ -43,6 +43,7 @@ WRITERS = {
     "route": ("exp/route", "exp/calibrate data/dev exp/teach/seed/dev OUT"),
     "em": ("exp/final", f"exp/seed data/pool OUT --train data/train {SETTINGS}"),
     "decode": ("decoded", "exp/seed data/dev OUT --subtitles"),
+    "align": ("aligned", "exp/seed data/dev data/dev/text OUT"),
     "score": ("scored", "data/dev decoded --out OUT"),
     "cross-corpus": ("crossed", "exp/seed OUT --matched data/dev --transfer data/test"),
     "review export": ("queue", "exp/route OUT --format csv"),

@@ -27,7 +27,7 @@ CORE = [
         "scoring",
         "lm",
     ),
-    *("models", "search", "confidence", "recognition", "training"),
+    *("models", "search", "confidence", "recognition", "training", "align"),
 ]
 METHODS = ["prior", "latents", "second_model", "tone", "codeswitch", "selftrain"]
 LAYERS = [*CORE, *METHODS, "methods", "review", "config", "recipe", "report", "api", "__init__", "cli", "__main__"]

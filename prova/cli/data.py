@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from prova.cli import options
+from prova.errors import InputError
 
 Kind = Literal[
     "field", "elan", "textgrid", "folder", "table", "kaldi", "lhotse", "hf", "commonvoice", "fleurs", "waxal",
@@ -25,17 +26,22 @@ def prep(
     speaker_from: options.SpeakerFrom = None,
     source: options.Source = None,
     licence: options.Licence = None,
-    tier: Annotated[
-        Literal["A", "B", "C", "D"] | None,
-        typer.Option(case_sensitive=False, help="A: transcribed; B: a checked machine transcript; D: restricted."),
-    ] = None,
+    tier: options.Tier = None,
     allow_pipes: Annotated[bool, typer.Option("--allow-pipes", help="Run the shell commands in wav.scp.")] = False,
+    align: Annotated[bool, typer.Option(help="In a field folder, align transcripts too long to train on.")] = True,
+    config: options.ConfigFile = None,
+    changes: options.Changes = None,
 ) -> None:
     """Import a corpus as Lhotse cuts, one data directory for each split."""
+    from prova.align.field import FieldAligner
     from prova.prep.prepare import PrepOptions, prepare
 
+    if kind != "field" and (config or changes):
+        raise InputError(f"--config and --set are for aligning a field folder, not for {kind}; leave them out")
+    settings = options.read_config(config, changes) if align and kind == "field" else None
+    aligner = FieldAligner(settings.align, settings.model, settings.train) if settings else None
     chosen = PrepOptions(splits, allow_pipes, segment, text_tier or (), source, licence, tier, speaker_from)
-    prepare(kind, src, out, language, chosen)
+    prepare(kind, src, out, language, chosen, aligner)
 
 
 def split(

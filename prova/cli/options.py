@@ -1,7 +1,7 @@
 """Arguments that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -48,6 +48,10 @@ SpeakerFrom = Annotated[
 ]
 Source = Annotated[str | None, typer.Option(help="Who or what to credit for the speech; by default its folder.")]
 Licence = Annotated[str | None, typer.Option("--licence", "--license", help="The speech's licence, as in CC-BY-4.0.")]
+Tier = Annotated[
+    Literal["A", "B", "C", "D"] | None,
+    typer.Option(case_sensitive=False, help="A: transcribed; B: a checked machine transcript; D: restricted."),
+]
 EmbeddedText = Annotated[list[Path] | None, typer.Option(help="Text in the embedded language. Repeatable.")]
 
 

@@ -40,8 +40,13 @@ def file_stem(recording: str) -> str:
     return f"{safe.encode()[: LONGEST_NAME - 9].decode(errors='ignore')}-{digest(recording)[:8]}"
 
 
-def write_subtitles(stem: Path, media: Path, speakers: Mapping[str, Sequence[Phrase]], home: Path) -> None:
-    """Write SRT, VTT and ELAN files that will lie in `home`. An unknown speaker's phrases have an empty name."""
+def write_subtitles(
+    stem: Path, media: Path, speakers: Mapping[str, Sequence[Phrase]], home: Path, more: Sequence[Tier] = ()
+) -> list[Tier]:
+    """Write SRT, VTT and ELAN files that will lie in `home`, and return the last one's tiers, which end with `more`.
+
+    An unknown speaker's phrases have an empty name.
+    """
     cues = _shown([cue for phrases in speakers.values() for phrase in phrases for cue in _cues(phrase)], CUE_SECONDS)
     srt = (line for n, cue in enumerate(cues, 1) for line in (str(n), *_lines(cue, ",")))
     write_lines(Path(f"{stem}.srt"), srt)
@@ -54,7 +59,9 @@ def write_subtitles(stem: Path, media: Path, speakers: Mapping[str, Sequence[Phr
         scores = [Annotation(word.start, word.end, f"{word.confidence:.2f}") for word in words]
         tiers.append(Tier(f"transcript{tag}", _apart(_shown(phrases)), speaker))
         tiers += [Tier(f"words{tag}", timed, speaker), Tier(f"confidence{tag}", scores, speaker, f"words{tag}")]
+    tiers += [replace(tier, annotations=_apart(sorted(tier.annotations, key=lambda one: one.start))) for tier in more]
     write_elan(Path(f"{stem}.eaf"), media, tiers, home)
+    return tiers
 
 
 def _cues(phrase: Phrase) -> Iterator[Phrase]:

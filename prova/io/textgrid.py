@@ -1,14 +1,15 @@
-"""Reading and filling in Praat's TextGrids: long, short, chronological and binary."""
+"""Praat's TextGrids: reading and filling in the long, short, chronological and binary formats, and writing one."""
 
 import codecs
 import io
 import re
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from prova.errors import InputError, first_line
+from prova.io.atomic import write_lines
 from prova.io.elan import Annotation, Blank, Document, Tier
 from prova.io.files import decode_text, spliced
 from prova.io.trigraphs import from_trigraphs
@@ -187,3 +188,25 @@ def _tier(kind: str, name: str, entries: list[Entry]) -> Tier:
     timed, unaligned = [one for one in labelled if one.start < one.end], [o.text for o in labelled if o.start == o.end]
     blanks = [Blank(one.start, one.end, span) for one, span in entries if not one.text and one.start < one.end]
     return Tier(from_trigraphs(name), timed, kind=kind, unaligned=unaligned, blanks=blanks)
+
+
+def write_textgrid(path: Path, tiers: Sequence[Tier], duration: float) -> None:
+    """Write interval tiers, whose annotations are in order and apart. Empty intervals fill the pauses."""
+
+    def quoted(text: str) -> str:
+        return '"' + text.replace("\\", "\\bs").replace('"', '""') + '"'
+
+    end = round(max([duration, *(tier.annotations[-1].end for tier in tiers if tier.annotations)]), 3)
+    lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", "xmin = 0", f"xmax = {end}"]
+    lines += ["tiers? <exists>", f"size = {len(tiers)}", "item []:"]
+    for number, tier in enumerate(tiers, 1):
+        times = [0.0, *(round(time, 3) for one in tier.annotations for time in (one.start, one.end)), end]
+        texts = ["", *(text for one in tier.annotations for text in (one.text, ""))]
+        intervals = [one for one in zip(times, times[1:], texts, strict=False) if one[0] < one[1]]
+        heading = [f'class = "{INTERVALS}"', f"name = {quoted(tier.name)}", "xmin = 0", f"xmax = {end}"]
+        lines += [f"    item [{number}]:", *(f"        {line}" for line in heading)]
+        lines.append(f"        intervals: size = {len(intervals)}")
+        for count, (start, stop, text) in enumerate(intervals, 1):
+            values = (f"xmin = {start}", f"xmax = {stop}", f"text = {quoted(text)}")
+            lines += [f"        intervals [{count}]:", *(f"            {value}" for value in values)]
+    write_lines(path, lines)

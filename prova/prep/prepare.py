@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from prova.corpus.audio_links import Cut
 from prova.corpus.checks import describe, report_overlap
@@ -47,8 +47,24 @@ class PrepOptions:
     speaker_from: str | None = None
 
 
+class Aligner(Protocol):
+    @property
+    def identity(self) -> Any:
+        """The settings that its results depend on."""
+
+    def __call__(
+        self, cuts: Iterable[tuple[str, Cut]], texts: Mapping[str, str], profile: Profile, stage: Path, out: Path
+    ) -> Iterable[tuple[str, Cut]]:
+        """Divide the cuts that are too long to train on, given each one's text as typed. It may write in `stage`."""
+
+
 def prepare(
-    kind: str, source: Path, out: Path, language: str | None = None, options: PrepOptions | None = None
+    kind: str,
+    source: Path,
+    out: Path,
+    language: str | None = None,
+    options: PrepOptions | None = None,
+    aligner: Aligner | None = None,
 ) -> None:
     if not source.exists():
         raise InputError(f"{source} does not exist; check the path")
@@ -66,6 +82,7 @@ def prepare(
     _check(items, source, options.allow_pipes)
     if notice := removed_notice(removed_symbols((item.text for item in items if item.text), profile), source):
         say(notice)
+    typed = {item.id: item.text for item in items if item.text} if aligner else {}
     if any(OPENING.search(item.text or "") for item in items):
         items = [item if item.text is None else _with_switches(item, profile) for item in items]
     if kind == "lhotse" and (out / CUTS).exists() and source.resolve() in (out.resolve(), (out / CUTS).resolve()):
@@ -76,7 +93,8 @@ def prepare(
         for i in items
     )
     segmenting = options.segment or kind == "field"
-    step = Step(out, "prep", listed, files, profile, str(out.absolute()), segmenting, skipped)
+    aligning = [aligner.identity, typed] if aligner else []
+    step = Step(out, "prep", listed, files, profile, str(out.absolute()), segmenting, skipped, *aligning)
     with locked(out):
         others = other_imports(step.stamp, step.command.sources, profile) if step.command else []
         if step.command:
@@ -85,8 +103,10 @@ def prepare(
         if step.skipped():
             return
         damaged: dict[Audio, str] = {}
-        with step.outputs(keep=UNPACKED if others else "") as stage:
+        with step.outputs(sparing="subtitles", keep=UNPACKED if others else "") as stage:
             cuts: Iterable[tuple[str, Cut]] = make_cuts(items, profile, stage, out, segmenting, damaged)
+            if aligner:
+                cuts = aligner(cuts, typed, profile, stage, out)
             if others:
                 imported = merged(others, cuts, source.resolve(), out)
                 write_imports(stage, imported, step.stamp)
@@ -135,9 +155,11 @@ def load_speech(path: Path, profile: Profile | None = None) -> Dataset:
     return as_dataset(items, path, profile or Profile())
 
 
-def as_dataset(items: Sequence[Item], path: Path, profile: Profile) -> Dataset:
-    """Check the items that were read from `path`, and make their cuts in memory."""
+def as_dataset(items: Sequence[Item], path: Path, profile: Profile, options: PrepOptions | None = None) -> Dataset:
+    """Check the items that were read from `path`, and make their cuts in memory. `options` give terms."""
     _check(items, path, allow_pipes=False)
+    if options:
+        items = [replace(i, custom=_with_provenance(i, path.resolve().name, UNKNOWN, options)) for i in items]
     return Dataset(path, profile, [Utterance.from_cut(cut) for _, cut in make_cuts(items, profile, path, path)])
 
 

@@ -73,6 +73,8 @@ def split_by_speaker(
             say(f"no speech is left for {name}; transcribe other speakers, or pass --redraw")
         elif TRAIN in parts:
             report_overlap(parts[TRAIN], parts[name])
+        if aligned := sum("alignment_fit" in u.custom for u in parts.get(name, ())):
+            say(f"{out / name} has {aligned} stretches that were kept for aligning well, which flatters its scores")
     return list(parts.values())
 
 

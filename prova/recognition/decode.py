@@ -3,13 +3,13 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from prova.corpus.audio import SAMPLE_RATE, Clip
-from prova.corpus.data import Dataset
+from prova.corpus.data import Dataset, Utterance
 from prova.grouping import grouped
 from prova.io.atomic import write_json, write_lines
 from prova.io.files import write_table
@@ -98,7 +98,7 @@ def _write_results(
     with step.outputs(sparing="subtitles", keep="subtitles" if earlier.loose else "") as stage:
         write_table(stage / "text", texts)
         write_lines(stage / "nbest", ranked)
-        write_lines(stage / "ctm", _ctm(data, phrases))
+        write_lines(stage / "ctm", ctm_lines(data, phrases))
         write_json(stage / "language.json", {"format": FORMAT, "language": profile.model_dump()})
         records = (segments_record(u, phrases[u.id], lattices.origin.get("credits", [])) for u in data)
         write_lines(stage / SEGMENTS, (json.dumps(record, ensure_ascii=False) for record in records))
@@ -115,9 +115,10 @@ def _write_results(
         say(filled_notice(earlier.filling, texts, earlier.out))
 
 
-def _ctm(data: Dataset, phrases: Phrases) -> Iterator[str]:
+def ctm_lines(utterances: Iterable[Utterance], phrases: Phrases) -> Iterator[str]:
+    """The lines of a ctm file, in order of recording, channel and time."""
     rows = []
-    for utterance in data.utterances:
+    for utterance in utterances:
         number = utterance.cut["channel"]
         channel = chr(ord("A") + (number % 26 if isinstance(number, int) else 0))
         rows += [(utterance.recording, channel, word) for phrase in phrases[utterance.id] for word in phrase]

@@ -9,12 +9,14 @@ from prova.errors import InputError
 from prova.grouping import grouped, linked_groups
 from prova.io.files import files_under
 from prova.io.skipped import SKIPPED, report_skipped
+from prova.io.stamps import stamps_listing
 from prova.io.steps import file_digest
 from prova.prep.importers.links import MEDIA_SUFFIXES, folded, is_video, preference, session_of
 from prova.prep.merge import IMPORTS
 
 SYSTEM_FILES = ("~$", "thumbs.db", "desktop.ini")  # the first is how a spreadsheet program's lock file starts
 OUTPUTS = (CUTS, "data.json", *TABLES, SKIPPED, IMPORTS)
+ALIGNMENT_FILES = ("ctm", "letters.ctm", "words.tsv", "doubtful.tsv")
 
 
 def users_files(folder: Path) -> list[Path]:
@@ -25,7 +27,16 @@ def users_files(folder: Path) -> list[Path]:
         if not file.name.lower().startswith(SYSTEM_FILES)
         and "__MACOSX" not in file.relative_to(folder).parts
         and not (file.name in OUTPUTS and (file.parent / CUTS).exists())
+        and not _is_alignment(file)
     )
+
+
+def _is_alignment(file: Path) -> bool:
+    """Whether alignment wrote the file and nobody has edited it, so that it only repeats a transcript."""
+    if file.name not in ALIGNMENT_FILES and file.parent.name != "subtitles":
+        return False
+    stamps = stamps_listing(file)
+    return any(stamp.path.name in (".prep.stamp", ".align.stamp") and stamp.intact(name) for stamp, name in stamps)
 
 
 def with_suffix(files: Iterable[Path], suffixes: Collection[str]) -> list[Path]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from prova.errors import InputError
 from prova.grouping import grouped
 from prova.io.documents import read_docx
-from prova.io.files import filled_lines
+from prova.io.files import filled_lines, read_text
 from prova.io.progress import say_once
 from prova.io.skipped import report_skipped
 from prova.prep.importers import Item
@@ -77,7 +77,12 @@ class Sidecars:
                 f"{timed[0]}: these times would be read as words; make the file a table with the columns "
                 "file, start, end and text, or rename it if it is no transcript"
             )
-        return [replace(whole, text=" ".join(line for _, line in lines) or None)]
+        return [replace(whole, text=read_transcript(file) or None)]
+
+
+def read_transcript(file: Path) -> str:
+    """The text of a text file or Word document, with its line breaks."""
+    return ("\n".join(read_docx(file).paragraphs) if file.suffix.lower() == ".docx" else read_text(file)).rstrip()
 
 
 def _lines(file: Path) -> list[tuple[str, str]]:
