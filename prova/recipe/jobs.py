@@ -50,6 +50,7 @@ def stage_variables(config: RecipeConfig, names: Collection[str] = (), teacher: 
         "lms": config.lms,
         "rounds": range(1, config.em.rounds + 1),
         "checkpoint": config.teacher(teacher).checkpoint,
+        "seed_scores_frames": config.model.objective == "ctc",
         "latents": ["no_latents", "latents"] if config.latents else [],
         "suite": [*suite.SYSTEMS, *config.teachers],
     }

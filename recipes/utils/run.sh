@@ -16,5 +16,5 @@ if ((stop_stage == 999 && stage <= ${last_stage:-999})); then stop_stage=${last_
 corpus=$(absolute "$corpus")
 text=$(absolute "$text")
 enter_recipe
-run_stage 0 prepare local/prepare.sh "$corpus" "$text"
+run_stage 0 prepare local/prepare.sh "$corpus" "$text" "$conf"
 run_stages "$method"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: local/prepare.sh CORPUS TEXT, either of which may be empty. Makes data/.
+# Usage: local/prepare.sh CORPUS TEXT CONF, any of which may be empty. Makes data/.
 set -euo pipefail
 corpus=
 text=
@@ -13,6 +13,7 @@ if [[ -z $corpus ]]; then
   exit 1
 fi
 if [[ -n $text ]]; then bash "$PROVA_RECIPES/utils/link_texts.sh" "$text"; fi
+if [[ -n ${3:-} ]]; then prep_options+=(--config "$3"); fi # for aligning long transcripts
 prova prep field "$corpus" data/all --language conf/language.yaml ${prep_options[@]+"${prep_options[@]}"}
 # Training cross-validates, so no speech is spent on dev. A folder that has a dev set keeps it.
 shares=(--dev 0)
