@@ -1,4 +1,4 @@
-"""The Python interface: load a model, transcribe or align with it, and score transcripts."""
+"""The Python interface: load a model, transcribe, align or search with it, and score transcripts."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,6 +14,10 @@ from prova.scoring.score import Score, score_texts
 if TYPE_CHECKING:
     from prova.align.result import AlignedTranscript
     from prova.corpus.audio import Clip
+    from prova.kws.candidates import Spotter
+    from prova.kws.hits import Hit
+    from prova.kws.index import IndexPart
+    from prova.kws.queries import Marks
     from prova.recognition.model import Model
     from prova.recognition.transcripts import Transcript
 
@@ -48,6 +52,17 @@ class Transcriber:
         return AlignedTranscript.of(alignment)
 
     @explaining_small_install()
+    def index(self, speech: str | os.PathLike[str]) -> "Index":
+        """Prepare an audio file, a folder of audio or a data directory for searching. The index is kept in memory."""
+        from prova.kws.candidates import Spotter
+        from prova.kws.index import index_part, pieces_by_part
+        from prova.prep.prepare import load_speech
+        from prova.recognition.frame_scores import acoustic_model
+
+        spotter, parts = Spotter(self.model, acoustic_model(self.model)), pieces_by_part(load_speech(Path(speech)))
+        return Index(spotter, [index_part(self.model, pieces) for pieces in parts])
+
+    @explaining_small_install()
     def _transcripts(self, clips: Sequence["Clip"]) -> list["Transcript"]:
         """As `prova decode` does, but for keeping the lattices in memory."""
         from prova.corpus.data import Dataset, Utterance
@@ -62,6 +77,20 @@ class Transcriber:
         )
         found = transcripts(data, parts, config.calibrator, config.search)
         return [Transcript(tuple(word for phrase in phrases for word in phrase)) for _, phrases in found]
+
+
+@dataclass(frozen=True, repr=False)
+class Index:
+    spotter: "Spotter"
+    parts: Sequence["IndexPart"]
+
+    def search(self, words: str | Iterable[str], marks: "Marks" = "typed", min_score: float = 0.1) -> list["Hit"]:
+        """Find a word or a phrase, or each of several, as `prova search` does."""
+        from prova.kws.hits import find_hits
+        from prova.kws.queries import parse_queries
+
+        spotter, lines = self.spotter, [words] if isinstance(words, str) else words
+        return find_hits(spotter, self.parts, parse_queries(lines, spotter.profile, spotter.units, marks), min_score)
 
 
 def _clip(audio: str | os.PathLike[str], start: float, end: float | None) -> "Clip":

@@ -44,6 +44,7 @@ WRITERS = {
     "em": ("exp/final", f"exp/seed data/pool OUT --train data/train {SETTINGS}"),
     "decode": ("decoded", "exp/seed data/dev OUT --subtitles"),
     "align": ("aligned", "exp/seed data/dev data/dev/text OUT"),
+    "search": ("found", "exp/seed data/dev OUT --words terms.txt --clips 1"),
     "score": ("scored", "data/dev decoded --out OUT"),
     "cross-corpus": ("crossed", "exp/seed OUT --matched data/dev --transfer data/test"),
     "review export": ("queue", "exp/route OUT --format csv"),

@@ -30,7 +30,20 @@ CORE = [
     *("models", "search", "confidence", "recognition", "training", "align"),
 ]
 METHODS = ["prior", "latents", "second_model", "tone", "codeswitch", "selftrain"]
-LAYERS = [*CORE, *METHODS, "methods", "review", "config", "recipe", "report", "api", "__init__", "cli", "__main__"]
+LAYERS = [
+    *CORE,
+    *METHODS,
+    "methods",
+    "review",
+    "config",
+    "recipe",
+    "report",
+    "kws",
+    "api",
+    "__init__",
+    "cli",
+    "__main__",
+]
 METHOD_WORDS = re.compile(
     r"(?<![a-z])(tones?|tonal|pitch|f0|curriculum|latents?|dialects?|varieties|near_?miss(es)?|mwer|contrast|"
     r"interest_weight|second_model|rivalry|priors?|relatives|self_?train(ing)?|codeswitch)(?![a-z])"

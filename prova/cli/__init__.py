@@ -10,14 +10,21 @@ import typer
 from typer.core import TyperGroup
 
 from prova import __version__
-from prova.cli import align, code_switching, data, decoding, recipe, review, self_training, tone, training
+from prova.cli import align, code_switching, data, decoding, recipe, review, search, self_training, tone, training
 from prova.cli.guard import guard
 from prova.errors import MEMORY_REMEDY, InputError, out_of_memory
 from prova.libraries import explaining_small_install
 
 TASKS: dict[str, list[Callable[..., Any]]] = {
     "Build a recogniser": [recipe.new, data.prep, data.split, training.lm, training.train, training.add_text],
-    "Transcribe, score and correct": [decoding.decode, align.align, decoding.score, decoding.report, review.app],
+    "Transcribe, score and correct": [
+        decoding.decode,
+        align.align,
+        search.search,
+        decoding.score,
+        decoding.report,
+        review.app,
+    ],
     "Manage data and models": [
         training.bundle,
         data.export,

@@ -1,0 +1,1 @@
+"""Keyword search: finding words and phrases in untranscribed speech."""
