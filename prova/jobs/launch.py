@@ -118,7 +118,8 @@ class Launch:
                         _finish(job, process.returncode, round(time.time() - started), each * processes)
                         failed += [job] if process.returncode else []
                 if running:
-                    show(len(self.jobs) - len(waiting) - len(running), partial(last_words, running[min(running)][0]))
+                    first = running[min(running)][0]
+                    show(len(self.jobs) - len(waiting) - len(running), first.log.stem, partial(last_words, first))
                 time.sleep(0.05)
         return failed
 

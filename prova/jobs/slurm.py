@@ -9,10 +9,12 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import ExitStack
+from functools import partial
 
 from prova.errors import InputError
-from prova.io.progress import say
-from prova.jobs.launch import AGAIN, Job, Launch, stop_on_hangup
+from prova.io.progress import say, watch
+from prova.jobs.launch import AGAIN, Job, Launch, last_words, stop_on_hangup
 
 INTERRUPTED = {"PREEMPTED", "NODE_FAIL", "BOOT_FAIL", "TIMEOUT"}  # every stage resumes, so these are worth another try
 ENDED = {"COMPLETED", "FAILED", "CANCELLED", "OUT_OF_MEMORY", "DEADLINE", *INTERRUPTED}
@@ -91,8 +93,12 @@ def run_on_slurm(launch: Launch) -> list[Job]:
         job.log.unlink(missing_ok=True)
     stop_on_hangup()
     arrays, pause, answered = {_submit(launch, jobs, again=False): set(jobs)}, 0.2, time.monotonic()
-    try:
+    with ExitStack() as stack:
+        stack.callback(lambda: arrays and _ask(["scancel", *arrays]))
+        show = stack.enter_context(watch(len(jobs)))
         while arrays:
+            left = sorted(set().union(*arrays.values()))
+            show(len(jobs) - len(left), jobs[left[0]].log.stem, partial(last_words, jobs[left[0]]))
             time.sleep(pause := min(1.1 * pause, LONGEST_PAUSE))
             for array, waiting in list(arrays.items()):
                 if (states := _states(array)) is None:
@@ -113,9 +119,6 @@ def run_on_slurm(launch: Launch) -> list[Job]:
                     arrays[_submit(launch, again, again=True)] = set(again)
                 if not waiting:
                     del arrays[array]
-    finally:
-        if arrays:
-            _ask(["scancel", *arrays])
     return failed
 
 

@@ -14,6 +14,7 @@ from rapidfuzz.distance import Levenshtein
 from scipy.special import softmax
 
 from prova.corpus.audio import Clip
+from prova.io.progress import say
 from prova.lm.fusion import Fusion, Weights
 from prova.recognition.recognisers import Recogniser
 from prova.scoring.edits import word_errors
@@ -73,6 +74,7 @@ def tune_weights(
     weights = settings.weights if settings.weights.lms else first_weights(recogniser)
     decoded: dict[Weights, list[NBest]] = {}
     while weights not in decoded:
+        say(f"tuning the search: {len(decoded) + 1}/{decodes}, or fewer if the weights settle")
         nbests = decoded[weights] = decode(weights)
         if len(decoded) == decodes:
             break
