@@ -30,6 +30,7 @@ TASKS: dict[str, list[Callable[..., Any]]] = {
         data.export,
         data.relink,
         training.tune,
+        training.curve,
         training.select,
         training.features,
     ],

@@ -183,6 +183,27 @@ def bundle(
     make_bundle(Model.open(model, language), out, check, int8)
 
 
+def curve(
+    model: Annotated[Path, typer.Argument(help="A model from prova train.")],
+    data: Annotated[list[Path], typer.Argument(help="The data directories that it was trained on.")],
+    out: options.Out,
+    dev: Annotated[
+        Path | None, typer.Option(help="Held-out transcribed speech. By default, the first of the model's folds.")
+    ] = None,
+    lm: Annotated[list[Path] | None, typer.Option(help="Each LM that prova train was given. Repeatable.")] = None,
+) -> None:
+    """Measure the WER with less of the transcripts and of the text, and predict it for twice and four times as much."""
+    from prova.corpus.data import Dataset
+    from prova.lm.query import LanguageModel
+    from prova.recognition.model import Model
+    from prova.training.curve import curve_lines, learning_curve
+
+    sets, lms = list(map(Dataset.load, data)), list(map(LanguageModel, lm or ()))
+    held_out = Dataset.load(dev) if dev else None
+    record = learning_curve(Model.open(model, profile=sets[0].profile), sets, held_out, lms, out)
+    typer.echo("\n".join(curve_lines(record)))
+
+
 def features(
     data: options.Data,
     speeds: Annotated[bool, typer.Option("--speeds", help="At each of train.speeds, as training needs.")] = False,

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 from prova.corpus.data import CUTS, Manifest, read_json_lines, write_json_lines
 from prova.corpus.licences import is_permitted
@@ -33,11 +34,12 @@ def keep_texts(folder: Path, texts: Sequence[Text], restricted: bool) -> None:
     write_json_lines(folder / TEXTS, map(record, texts))
 
 
-def without_sentences(lm: LanguageModel, sentences: Iterable[str], out: Path) -> LanguageModel | None:
+def without_sentences(lm: LanguageModel, sentences: Iterable[str], out: Path, share: float = 1) -> LanguageModel | None:
     """The LM estimated again in `out`, with the same unit, order, subwords and weights, but without these sentences.
 
     A sentence of three or more words leaves every text, and a shorter one leaves the transcripts once. The result is
     `lm` itself if prova did not estimate it or it holds none of them, and None if its texts are gone or none is left.
+    Of the texts besides the transcripts it keeps a fixed `share`, which holds every smaller one.
     """
     if "texts" not in lm.record:
         return lm
@@ -47,13 +49,17 @@ def without_sentences(lm: LanguageModel, sentences: Iterable[str], out: Path) ->
     unwanted = Counter(profile.normalise(one) if profile else " ".join(one.split()) for one in sentences)
     held_out = HeldOut(unwanted)
 
+    def drawn(line: str) -> bool:
+        return share == 1 or crc32(line.encode()) < share * 2**32
+
     def stays(sentence: str, text: Text) -> bool:
         if text.transcripts and unwanted[sentence] > 0:
             unwanted[sentence] -= 1
             return False
-        return sentence not in held_out
+        return (bool(text.transcripts) or drawn(sentence)) and sentence not in held_out
 
     shorter = [replace(text, sentences=[one for one in text.sentences if stays(one, text)]) for text in texts]
+    shorter = [replace(text, entries={w: n for w, n in text.entries.items() if drawn(w)}) for text in shorter]
     if shorter == texts:
         return lm
     left = [number for number, text in enumerate(shorter) if text.has_words(profile)]
@@ -65,6 +71,13 @@ def without_sentences(lm: LanguageModel, sentences: Iterable[str], out: Path) ->
         mixture.write(stage, weights)
         write_json(stage / "lm.json", lm.record | {"texts": entries, "dev_perplexity": None})
     return LanguageModel(out)
+
+
+def other_words(lm: LanguageModel) -> int:
+    """Count the words of the texts that the LM keeps, besides the transcripts."""
+    file = lm.file.parent / TEXTS
+    texts = (text for text in read_json_lines(file) if not text["transcripts"]) if file.is_file() else ()
+    return sum(sentence.count(" ") + 1 for text in texts for sentence in (*text["sentences"], *text.get("entries", ())))
 
 
 def _kept_texts(lm: LanguageModel, profile: Profile | None) -> list[Text] | None:

@@ -25,6 +25,11 @@ LN10 = math.log(10)
 _LOADED: dict[str, kenlm.Model] = {}
 
 
+def unload_lms() -> None:
+    """Let go of the loaded files that no `LanguageModel` holds any more."""
+    _LOADED.clear()
+
+
 class LanguageModel:
     """A directory made by `prova lm`, or any word-level ARPA or KenLM binary file."""
 

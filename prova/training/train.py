@@ -128,6 +128,12 @@ def train(
         Step(out, checkpoint.name).clear()
 
 
+def train_untuned(data: Dataset, model: ModelSettings, settings: TrainSettings, scratch: Path) -> Model:
+    """Train a new model of one language with nothing held out, keeping its checkpoints in `scratch`."""
+    run = _Run([Language(data, None, ())], model, settings, None, scratch)
+    return run.models(training_examples(data, model, settings), "checkpoint")[0]
+
+
 @dataclass
 class _Run:
     """Trains models that differ only in their examples."""
