@@ -1,5 +1,6 @@
 """The HTML report, in a real browser, and the recipe that `prova new` makes."""
 
+import json
 import shutil
 import subprocess
 
@@ -27,13 +28,26 @@ def test_the_report_stands_alone_plays_its_audio_and_shows_markup_as_text(prova,
     for system, model in (("seed", "other"), ("final", "seed")):
         prova("decode", exp / model, tmp_path / "data" / "test", tmp_path / "exp" / system / "decode" / "test")
     assert "no field 'age'" in prova.refuses("report", tmp_path, tmp_path / "r.html", "--by", "age")
-    prova("report", tmp_path, tmp_path / "alone" / "r.html")
+    measured = [{"size": size, "wer": rate} for size, rate in ((20, 40), (10, 50), (5, 60))]
+    expected = [{"size": size, "wer": rate} for size, rate in ((20, 40), (40, 20), (80, 10))]
+    curve = {
+        "format": 1,
+        "held_out_minutes": 5,
+        "transcripts": {"points": measured, "expected": expected},
+        "text": None,
+    }
+    write(tmp_path / "exp" / "curve" / "curve.json", json.dumps(curve))
+    printed = prova("report", tmp_path, tmp_path / "alone" / "r.html").out
 
     browser.get((tmp_path / "alone" / "r.html").as_uri())
     shown = browser.find_element(By.TAG_NAME, "body").text
     decoded = tmp_path / "exp" / "final" / "decode" / "test"
     wer = float(prova("score", tmp_path / "data" / "test", decoded, "--raw").out.split()[1])  # HOSTILE is as written
     assert f"final {wer:.1f} [" in shown and "route_to_human" in shown and "<b>north</b> 1 " in shown
+    opening = browser.find_element(By.CLASS_NAME, "opening")
+    assert opening.location["y"] < 200 and printed.splitlines()[0] in opening.text
+    assert f"makes {wer:.0f} errors" in opening.text and f"from {wer:.0f} to about {wer / 2:.0f} in 100" in opening.text
+    assert browser.find_elements(By.CLASS_NAME, "confusions")
     assert all(word in shown for word in HOSTILE.split()) and not browser.find_elements(By.TAG_NAME, "script")
     assert "elders" not in browser.page_source and secret.id not in browser.page_source
     assert all(image.get_property("naturalWidth") > 100 for image in browser.find_elements(By.TAG_NAME, "img"))

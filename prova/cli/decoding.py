@@ -124,7 +124,7 @@ def report(
     out: Annotated[Path, typer.Argument(help="The HTML file to write.")],
     by: Annotated[list[str] | None, typer.Option(help="A manifest field to stratify by. Repeatable.")] = None,
 ) -> None:
-    """Write one self-contained page on an experiment: its systems, confidences, routing, rounds and worst errors."""
+    """Write one self-contained page on how good a recipe's model is, what would help most, and where it errs."""
     from prova.report.page import write_report
 
-    write_report(recipe, out, by or ())
+    typer.echo("\n".join(write_report(recipe, out, by or ())))

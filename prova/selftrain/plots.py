@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from prova.scoring.confidence import ece, reliability
 
 
-def _figure(panels: int) -> tuple[Any, Any]:
+def new_figure(panels: int) -> tuple[Any, Any]:
+    """Make a figure with a row of panels."""
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(4.6 * panels, 4.4), layout="constrained")
@@ -19,7 +20,7 @@ def _figure(panels: int) -> tuple[Any, Any]:
 
 def draw_reliability(fits: Mapping[str, tuple[Mapping[str, ArrayLike], ArrayLike]], path: Path | IO[bytes]) -> None:
     """Draw a panel for each title's named confidences and outcomes. A bin's area is in proportion to its count."""
-    figure, panels = _figure(len(fits))
+    figure, panels = new_figure(len(fits))
     for axes, (title, (curves, right)) in zip(panels, fits.items(), strict=True):
         axes.plot([0, 1], [0, 1], color="grey", linestyle=":")
         for name, confidences in curves.items():
@@ -35,7 +36,7 @@ def draw_reliability(fits: Mapping[str, tuple[Mapping[str, ArrayLike], ArrayLike
 
 def draw_rounds(rounds: Sequence[Mapping[str, Any]], path: Path | IO[bytes]) -> None:
     """Draw EM's curves, in which collapse shows as confidence rising while accuracy falls."""
-    figure, (axes,) = _figure(1)
+    figure, (axes,) = new_figure(1)
     curves = {
         "labels' mean confidence": [(r["round"], r.get("confidence")) for r in rounds],
         "labels' accuracy (1 - WER)": [(r["round"], r.get("label_wer") and 1 - r["label_wer"] / 100) for r in rounds],
