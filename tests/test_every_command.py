@@ -34,6 +34,7 @@ WRITERS = {
     "tune": ("tuned", f"exp/seed OUT {SETTINGS}"),
     "add-text": ("richer", f"trained terms.txt OUT {SETTINGS}"),
     "add-model": ("two", f"exp/seed OUT --train tagged --language en --second second {SETTINGS}"),
+    "curve": ("curve", "trained data/train OUT --dev data/dev"),
     "select": ("selected", "exp/seed OUT --dev data/dev"),
     "bundle": ("bundled", "exp/seed OUT --check data/dev --no-int8"),
     "tone-score": ("tone", "data/dev OUT --model exp/seed"),
@@ -51,6 +52,7 @@ WRITERS = {
     "review import": ("reviewed", "queue/review.csv OUT --all-checked"),
     "relink": ("reviewed", "OUT corpus"),
     "recipe combine": ("exp/ablation/combined", "conf.yaml ."),
+    "recipe final": ("exp/history", "conf.yaml ."),
     "recipe results": ("results", ". OUT/RESULTS.md"),
     "recipe section": ("section", ". OUT/RESULTS.md prior --config conf.yaml"),
     "report": ("page", ". OUT/report.html"),
@@ -71,6 +73,8 @@ WITHOUT_OUTPUT = {
     "recipe settings",
     "recipe jobs",
     "recipe best",
+    "recipe plan",
+    "recipe way",
 }  # the first fills only prova's cache
 
 

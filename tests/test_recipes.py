@@ -28,6 +28,7 @@ def parse(tmp_path):
 def test_options_follow_kaldis_habits(parse, tmp_path):
     assert parse("--stop-stage", 3, "--name", "a $(b)").stdout == "3 true a $(b)\n"
     assert parse("--stop_stage", 4, "--config", write(tmp_path / "c", "stop_stage=1 fast=false")).stdout == "4 false \n"
+    assert parse("--fast", "false", "--fast", "--name", "a").stdout == "9 true a\n"
     assert (parse("--help").stdout, parse("-h").returncode) == ("My help.\n", 0)
 
 
@@ -91,10 +92,12 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     assert str(tmp_path) in run(programs / "python", "-c", "import prova; print(prova.__file__)", cwd=tmp_path).stdout
 
     assert run(programs / "prova", "recipe", "copy", "demo", "my demo", cwd=tmp_path).returncode == 0
+    with (tmp_path / "my demo" / "conf" / "cpu.yaml").open("a") as config:
+        config.write("curve: false\n")  # the tutorial's test measures one
     options = {"cwd": tmp_path, "env": os.environ | {"PATH": os.defpath}}
     result = run("my demo/run.sh", **options)
     assert result.returncode == 0, result.stderr
-    before, after = (float(line.split()[1]) for line in result.stdout.splitlines()[-2:] if line.startswith("%WER"))
+    before, after = (float(line.split()[1]) for line in result.stdout.splitlines() if line.startswith("%WER"))
     assert after < before and "| final |" in (tmp_path / "my demo" / "RESULTS.md").read_text(encoding="utf-8")
     assert re.findall(r"stage (\d+)", result.stderr)[-1] == "8"
 

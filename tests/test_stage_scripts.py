@@ -17,6 +17,8 @@ case "$1 ${2:-}" in
   "recipe settings") cd settings && if [[ ${5:-} == --job ]]; then cat "$4.$6"; else cat "${@:4}"; fi ;;
   "recipe jobs") echo 1 ;;
   "recipe best") echo ce ;;
+  "recipe plan") echo "Time: ${*:5}" ;;
+  "recipe way") echo update ;;
   score*) echo "$*" >>calls && mkdir -p "$5" && echo "%WER 1.00" >"$5/wer" ;;
   recipe\ results) echo "$*" >>calls && printf '%s\n' '|exp/final' '|exp/plain| is' >RESULTS.md ;;
   *) echo "$*" >>calls ;;
@@ -54,6 +56,10 @@ class Recipe:
     def calls(self, part=""):
         return [line for line in (self.home / "calls").read_text().splitlines() if part in line]
 
+    def commands(self):
+        """The commands that were launched as jobs, in their order."""
+        return list(dict.fromkeys(call.partition(" prova ")[2].split()[0] for call in self.calls("launch ")))
+
 
 EXPERIMENTS = {
     "ablate": {"only": ["plain-2"]},
@@ -64,19 +70,19 @@ EXPERIMENTS = {
 
 def test_with_dev_every_stage_chooses_on_it_and_the_result_comes_last(tmp_path):
     recipe = Recipe(tmp_path, "malagasy", ["train", "dev", "test", "pool"], **EXPERIMENTS)
-    printed = recipe.run()
+    printed = recipe.run("--stop-stage", 11)
     for command in ("lm", "train", "tune", "em"):
         assert {" --dev data/dev" in call for call in recipe.calls(f"prova {command} ")} == {True}
     assert not recipe.calls("--held-out")
     assert "JOB=1:2 " in recipe.calls("ablation.JOB.log")[0]
     assert any("stage 11" in line for line in printed)
-    assert printed[-1] == "%WER 1.00 exp/final, on test after self-training"
+    assert printed[-2:] == ["%WER 1.00 exp/final, on test after self-training", f"The scores: {tmp_path}/RESULTS.md"]
 
 
 def test_without_dev_the_transcribed_speech_is_cross_validated(tmp_path):
     recipe = Recipe(tmp_path, "malagasy", ["train", "test", "pool", "pool_truth"], **EXPERIMENTS)
     (tmp_path / "data" / "pool_truth" / "text").touch()
-    printed = recipe.run()
+    printed = recipe.run("--stop-stage", 11)
     assert not recipe.calls("/dev") and recipe.calls("baseline.sh")
     assert (
         recipe.calls("--dev")
@@ -94,13 +100,37 @@ def test_without_dev_the_transcribed_speech_is_cross_validated(tmp_path):
 
 def test_only_the_sets_that_exist_are_scored(tmp_path):
     recipe = Recipe(tmp_path, "fieldwork", ["train", "dev", "pool"])
-    assert recipe.run()[-1] == "%WER 1.00 exp/final, on dev after self-training"
+    assert recipe.run()[-2] == "%WER 1.00 exp/final, on dev after self-training"
     assert not recipe.calls("data/test")
+
+
+def test_with_no_pool_only_the_seed_is_trained_and_the_run_ends_with_where_things_are(tmp_path):
+    recipe = Recipe(tmp_path, "fieldwork", ["train", "test"])
+    for file in ("final/model.json", "report.html"):
+        write(tmp_path / "exp" / file)
+    *_, result, model, report = recipe.run()
+    assert result == "%WER 1.00 exp/final, on test"
+    assert model.endswith(f" {tmp_path}/exp/final") and report.endswith(f" {tmp_path}/exp/report.html")
+    assert recipe.commands() == ["lm", "train", "recipe", "decode", "curve"]
+
+
+def test_after_a_review_nothing_is_built_again_and_the_two_models_are_compared(tmp_path):
+    recipe = Recipe(tmp_path, "fieldwork", ["train", "test", "pool", "reviewed"])
+    write(tmp_path / "exp" / "previous" / "model.json")
+    assert [line.split()[2] for line in recipe.run() if "%WER" in line] == ["exp/previous,", "exp/final,"]
+    assert recipe.commands() == ["lm", "recipe", "decode"]
+
+
+def test_a_dry_run_stops_after_the_plan(tmp_path):
+    recipe = Recipe(tmp_path, "fieldwork", ["train", "test", "pool"])
+    record = write(tmp_path / "exp" / "history" / "last.json")
+    assert recipe.run("--dry-run", "--afresh") == ["Time: --afresh"]
+    assert record.exists() and not recipe.calls("launch")
 
 
 def test_the_demo_tries_the_latents_only_when_asked_and_git_ignores_what_it_writes(tmp_path):
     recipe = Recipe(tmp_path, "demo", ["train", "dev", "test", "pool"], **EXPERIMENTS)
-    assert "stage 8" in recipe.run()[-3] and not recipe.calls("latents")
+    assert "stage 8" in recipe.run()[-4] and not recipe.calls("latents")
     recipe.run("--stage", 11)
     assert recipe.calls("prova train data/train exp/latents_pool/route/train_high_confidence exp/latents ")
     written = [f"egs/demo/{name}" for name in ("RESULTS.md", "rounds.png", "exp/report.html", "data/text/a.txt")]
@@ -190,7 +220,9 @@ def test_cs_fleurs_downloads_only_its_pair(tmp_path):
 
 def test_no_stage_starts_if_the_config_is_refused(tmp_path):
     recipe = Recipe(tmp_path, "fieldwork", ["train", "dev", "pool"])
-    write(tmp_path / "bin" / "prova", FAKE.replace('"recipe best") echo ce', '"recipe check") echo refused; exit 1'))
+    write(
+        tmp_path / "bin" / "prova", FAKE.replace('"recipe best") echo ce', '"recipe check") echo refused >&2; exit 1')
+    )
     with pytest.raises(AssertionError, match=r"^refused\n"):
         recipe.run()
     assert not (tmp_path / "calls").exists()

@@ -82,6 +82,35 @@ def check(config: Path) -> None:
         typer.echo(" ".join(sums))
 
 
+@app.command()
+def plan(
+    config: Path,
+    recipe: options.Recipe,
+    afresh: Annotated[bool, typer.Option("--afresh", help="Plan to build anew, even after a review.")] = False,
+) -> None:
+    """Print the device, the downloads, the disk space and the time that a run will take."""
+    from prova.recipe.plan import plan_lines
+
+    for line in plan_lines(recipe, config, afresh):
+        typer.echo(line)
+
+
+@app.command()
+def way(config: Path, recipe: options.Recipe) -> None:
+    """Print how exp/final is to be made: by em, as the seed if there is no pool, or as an update after a review."""
+    from prova.recipe.final import choose_way
+
+    typer.echo(choose_way(recipe, options.read_config(config)))
+
+
+@app.command()
+def final(config: Path, recipe: options.Recipe) -> None:
+    """Keep a model of earlier transcripts as exp/previous, and make exp/final unless prova em is to."""
+    from prova.recipe.final import make_final
+
+    make_final(recipe, options.read_config(config))
+
+
 @app.command("list")
 def list_(
     what: Annotated[str, typer.Argument(help="Such as lms, teachers or systems.")],

@@ -153,6 +153,9 @@ class FrozenEncoder:
 
         return sum(uncached(one) if (count := self._stored_frames(one)) is None else count for one in _windows(item))
 
+    def is_cached(self, item: PerturbedClip) -> bool:
+        return all(self._stored_frames(window) is not None for window in _windows(item))
+
     def identity(self, item: PerturbedClip) -> tuple[object, ...]:
         """A key that is equal for equal features, whichever encoder gave them."""
         return (self.name, *self.outputs.values(), _key(item))

@@ -30,16 +30,25 @@ def device() -> torch.device:
 
 def announce() -> None:
     """Say, once, what the networks run on, and warn if that leaves a GPU idle."""
+    warn_of_idle_gpu()
+    say_once(f"running on {description()}")
+
+
+def warn_of_idle_gpu() -> None:
     if device().type == "cpu" and visible_gpus() and not os.environ.get("PROVA_DEVICE"):
         built = torch.version.cuda
         remedy = f"update its driver to one for CUDA {built}" if built else "install a build of torch with CUDA"
         say_once(f"warning: this machine has a GPU, but torch {torch.__version__} cannot use it; {remedy}")
+
+
+def description() -> str:
+    """Name the device and the precision."""
     if device().type == "cuda":
         card = torch.cuda.get_device_properties(torch.cuda.current_device())
         name = f"{card.name} ({card.total_memory / 2**30:.0f} GB)"
     else:
         name = "Apple's GPU" if device().type == "mps" else "the CPU"
-    say_once(f"running on {name}, in {precision()}")
+    return f"{name}, in {precision()}"
 
 
 def precision_asked() -> str | None:

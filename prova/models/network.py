@@ -44,7 +44,7 @@ class Network(nn.Module):
         super().__init__()
         self.checkpoint = checkpoint = find_checkpoint(settings.backbone, settings.revision)
         self.family, self.units = family_of(checkpoint), units
-        self.settings = settings = _resolved(settings)
+        self.settings = settings = resolved(settings)
         attends = settings.objective == "attention"
         self.layers = settings.layers or (checkpoint.config[self.family.depth_key],)
         self.cut, depth = settings.cut or 0, max(self.layers)
@@ -188,7 +188,7 @@ class Network(nn.Module):
 
 
 def frozen_layers(settings: ModelSettings) -> FrozenEncoder:
-    settings = _resolved(settings)
+    settings = resolved(settings)
     checkpoint, cut = find_checkpoint(settings.backbone, settings.revision), settings.cut or 0
     adapter = settings.language if checkpoint.config.get("adapter_attn_dim") else None
     if settings.layers and cut == max(settings.layers):  # nothing below the head trains, so it needs only the sum
@@ -197,7 +197,7 @@ def frozen_layers(settings: ModelSettings) -> FrozenEncoder:
     return FrozenEncoder(checkpoint, taps, bool(settings.padded), adapter, settings.cache)
 
 
-def _resolved(settings: ModelSettings) -> ModelSettings:
+def resolved(settings: ModelSettings) -> ModelSettings:
     """The settings with nothing left to a default, so that a saved model outlives changes to those."""
     checkpoint = find_checkpoint(settings.backbone, settings.revision)
     family, attends = family_of(checkpoint), settings.objective == "attention"

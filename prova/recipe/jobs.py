@@ -48,6 +48,7 @@ def stage_variables(config: RecipeConfig, names: Collection[str] = (), teacher: 
     arrays = job_arrays(config)
     found: Variables = {name: list(jobs) for name, jobs in arrays.items()} | {
         "lms": config.lms,
+        "curve": config.curve,
         "rounds": range(1, config.em.rounds + 1),
         "checkpoint": config.teacher(teacher).checkpoint,
         "seed_scores_frames": config.model.objective == "ctc",

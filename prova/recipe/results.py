@@ -10,6 +10,7 @@ from prova.io.atomic import staged_file
 from prova.io.markdown import cell, ranged, table
 from prova.recipe.confidences import judged_words
 from prova.recipe.config import RecipeConfig
+from prova.recipe.final import choose_way
 from prova.recipe.tables import SETS, difference, error_table, is_decoded, p_value, score_system, section, write_page
 from prova.scoring.confidence import ece, nce
 from prova.scoring.score import Score, score_files
@@ -21,6 +22,7 @@ SYSTEMS = {
     "plain": "self-trained on its own best hypotheses, unfiltered",
     "final": "routed, constrained self-training",
     "oracle": "trained on the pool's true transcripts",
+    "previous": "`exp/final` before the transcripts last changed",
 }
 WAYS = {
     "best-teacher": "chosen on dev",
@@ -34,17 +36,21 @@ def write_results(recipe: Path, out: Path, config: RecipeConfig) -> None:
     """Write the page, for the sets and the baselines that exist, with the plot of the rounds beside it."""
     exp = recipe / "exp"
     sets = [s for s in SETS if (recipe / "data" / s / CUTS).is_file()]
-    names = [name for name in SYSTEMS if name in ("seed", "final") or all(is_decoded(recipe, name, s) for s in sets)]
-    lines = _data(recipe)
+    names = [name for name in SYSTEMS if name == "final" or all(is_decoded(recipe, name, s) for s in sets)]
+    self_trained, lines = (exp / "final" / "em.json").is_file(), _data(recipe)
+    updated = choose_way(recipe, config) == "update"
+    final = "the last model, trained further with the corrections" if updated else SYSTEMS["seed"]
+    about = SYSTEMS if self_trained else SYSTEMS | {"final": final}
     if sets:
-        lines += _systems({s: {name: score_system(recipe, name, s) for name in names} for s in sets}, names)
+        lines += _systems({s: {name: score_system(recipe, name, s) for name in names} for s in sets}, names, about)
     if "test" in sets:
         lines += _confidences(recipe, names)
-    lines += _teachers(exp, "dev" if "dev" in sets else "train")
-    lines += _rounds(exp)
+    if self_trained:
+        lines += [*_teachers(exp, "dev" if "dev" in sets else "train"), *_rounds(exp)]
     write_page(out, [*lines, *_ablations(recipe, config)])
-    with staged_file(out.with_name("rounds.png")) as staged:
-        shutil.copyfile(exp / "final" / "rounds.png", staged)
+    if self_trained:
+        with staged_file(out.with_name("rounds.png")) as staged:
+            shutil.copyfile(exp / "final" / "rounds.png", staged)
 
 
 def _data(recipe: Path) -> list[str]:
@@ -54,14 +60,16 @@ def _data(recipe: Path) -> list[str]:
     return section("Data") + table(["set", "utterances", "minutes", "speakers"], sizes)
 
 
-def _systems(scores: dict[str, dict[str, Score]], names: list[str]) -> Iterator[str]:
+def _systems(scores: dict[str, dict[str, Score]], names: list[str], about: dict[str, str]) -> Iterator[str]:
     chosen = "on dev" if "dev" in scores else "by cross-validation on the transcribed speech"
     yield from section(
         "Systems", f"Settings were chosen {chosen}. Intervals are 95%, from a bootstrap over utterances."
     )
     for name, systems in scores.items():
-        yield from error_table(name, systems, SYSTEMS)
-    rivals = [name for name in names if name in ("seed", "plain")]
+        yield from error_table(name, systems, about)
+    rivals = [name for name in names if name in ("seed", "plain", "previous")]
+    if not rivals:
+        return
     if len(rivals) > 1:
         yield from (f"The p-values carry Bonferroni's correction for {len(rivals)} comparisons a set.", "")
     rows = []

@@ -36,7 +36,7 @@ def add_text(
 ) -> None:
     """Save the model in `out` with these texts in its LMs, and say what they changed."""
     dev, profile = Dataset.load(options.dev or _tuning_speech(model)), model.config.language
-    model, excluded = _with_folds(model, dev), _held_out_sets(model, dev.path, options.exclude)
+    model, excluded = with_folds(model, dev), _held_out_sets(model, dev.path, options.exclude)
     inputs = [[files_of(path) for path in group] for group in (sources, excluded)]
     tiers = [options.restricted, *(data / CUTS for path in sources if (data := data_directory(path)))]
     step = Step(out, "model", model.fingerprint, dev.fingerprint, inputs, tiers, search, calibration)
@@ -74,7 +74,7 @@ def _tuning_speech(model: Model) -> Path:
     )
 
 
-def _with_folds(model: Model, dev: Dataset) -> Model:
+def with_folds(model: Model, dev: Dataset) -> Model:
     """The model, with folds only if `dev` is its training speech.
 
     One that was trained in rounds with no dev set has none, but the round that it came from left one fold out.

@@ -3,12 +3,14 @@
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
+if updating; then exit 0; fi
 lm_options
 transcribed data
 dev_options data
 options=(--config "$conf" ${lm_args[@]+"${lm_args[@]}"})
 
 ask teachers
+if ! has data/pool; then teachers=(seed); fi # the others would have nothing to teach
 for ((job = 1; job <= ${#teachers[@]}; job++)); do
   ask teachers --job "$job" # name, model, checkpoint
   if [[ -n $checkpoint ]]; then

@@ -3,7 +3,7 @@
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
-if [[ ! -d exp/seed/folds ]]; then exit 0; fi
+if [[ ! -d exp/seed/folds ]] || updating; then exit 0; fi
 ask seed_scores_frames
 if $seed_scores_frames; then
   $cuda_cmd exp/log/verify.log prova align exp/seed data/train data/train/text exp/align/train

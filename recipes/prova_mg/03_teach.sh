@@ -4,6 +4,7 @@
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
+self_training || exit 0
 ask teachers
 for ((job = 1; job <= ${#teachers[@]}; job++)); do
   ask teachers --job "$job" # name, model

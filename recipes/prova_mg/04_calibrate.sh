@@ -3,6 +3,7 @@
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
 
+self_training || exit 0
 ask teachers
 lattices_of pool
 pool=(${lattices[@]+"${lattices[@]/#/--pool=}"})

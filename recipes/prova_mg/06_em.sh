@@ -1,7 +1,11 @@
 #!/usr/bin/env bash
-# Self-train the seed under the constraints.
+# Self-train the seed under the constraints. With no pool exp/final is the seed, and after a review it is the last
+# model, trained further. A model of earlier transcripts is kept as exp/previous.
 # shellcheck source=recipes/utils/stage.sh
 . "$(dirname "$0")/../utils/stage.sh"
+
+$cuda_cmd exp/log/final.log prova recipe final "$conf" .
+self_training || exit 0
 
 transcribed data
 dev_options data

@@ -4,6 +4,10 @@
 set -euo pipefail
 if [[ -n $1 ]]; then exec echo "$1"; fi
 copy=$PWD/downloads/$(basename "$2")
+if [[ -n ${PROVA_DRY_RUN:-} && ! -d $copy ]]; then
+  echo "a full run first downloads $2, and the rest of the plan needs it; to see that now, pass a copy with --corpus" >&2
+  exit 1
+fi
 patterns=()
 for pattern in "${@:3}"; do patterns+=("--include=$pattern"); done
 hf download "$2" --repo-type dataset --local-dir "$copy" ${patterns[@]+"${patterns[@]}"} >&2 || {

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Source this to set, from `--name value` pairs, the variables that the script has given defaults.
+# A variable that is true or false may be named alone, which makes it true.
 # `--config FILE` sources defaults first. `--help` prints the comment at the top of the script.
 
 die() {
@@ -29,6 +30,7 @@ while (($#)); do
     --config) ;;
     --*)
       [[ $_name =~ ^[a-z][a-z0-9_]*$ && -n ${!_name+set} ]] || die "unknown option $1; see --help"
+      if [[ ${!_name} =~ ^(true|false)$ && ${2:---} == --* ]]; then set -- "$1" true "${@:2}"; fi
       (($# > 1)) || die "$1 needs a value"
       if [[ ${!_name} =~ ^(true|false)$ && ! $2 =~ ^(true|false)$ ]]; then die "$1 takes true or false, not '$2'"; fi
       if [[ ${!_name} =~ ^[0-9]+$ && ! $2 =~ ^-?(0|[1-9][0-9]*)$ ]]; then die "$1 takes a whole number, not '$2'"; fi

@@ -29,6 +29,12 @@ done
 # Whether a data directory exists.
 has() { [[ -f $1/cuts.jsonl.gz ]]; }
 
+# Whether this run goes on from the last model with a person's corrections, in place of building everything again.
+updating() { has data/reviewed && [[ $(prova recipe way "$conf" .) == update ]]; }
+
+# Whether this run self-trains.
+self_training() { has data/pool && ! updating; }
+
 # Sets `dev` to the options that name a corpus's dev set. Without them, prova cross-validates on the transcribed speech.
 dev_options() {
   dev=()

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What every run.sh does after parsing its options. It sets `stage`, `stop_stage`, `nj` and `conf`.
+# What every run.sh does after parsing its options. It sets `stage`, `stop_stage`, `nj`, `conf` and the rest.
 
 # A path as the user meant it, which stays right after run.sh changes directory.
 absolute() {
@@ -27,6 +27,24 @@ run_stage() {
   if ((stage <= number && number <= stop_stage)); then
     echo "$(date '+%F %T') stage $number: $name" >&2
     "$@"
+  fi
+}
+
+# Say what the stages will take. The suite's jobs run code and settings of their own, so it has no plan.
+show_plan() {
+  local home=. anew=()
+  if [[ -n $PROVA_DRY_RUN && -d $PROVA_DRY_RUN/data ]]; then home=$PROVA_DRY_RUN; fi
+  if $afresh; then anew=(--afresh); fi
+  if [[ $method != suite ]]; then prova recipe plan "$conf" "$home" ${anew[@]+"${anew[@]}"}; fi
+}
+
+# Say where the model and the results are.
+show_outputs() {
+  if [[ -f exp/final/model.json || -f exp/final/languages.json ]]; then echo "The model:  $PWD/exp/final"; fi
+  if [[ -f exp/report.html ]]; then
+    echo "The report: $PWD/exp/report.html"
+  elif [[ -f RESULTS.md && -d exp ]]; then
+    echo "The scores: $PWD/RESULTS.md"
   fi
 }
 
