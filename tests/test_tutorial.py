@@ -1,13 +1,13 @@
 """The commands of docs/tutorial.md, run as they are written there, on the demo's speech with a small encoder."""
 
-import os
 import re
+import shlex
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import openpyxl
+import pympi
 import pytest
 import yaml
 from support import ROOT, WHISPER, write, write_audio
@@ -15,15 +15,22 @@ from support import ROOT, WHISPER, write, write_audio
 from prova.corpus.data import Dataset
 
 
-def gather_recordings(folder, demo):
-    """A spreadsheet of transcribed clips, and a long recording that has no transcript."""
-    rows = []
-    for number, utterance in enumerate(Dataset.load(demo / "train").utterances[:32]):
+def gather_files(transcribed, untranscribed, text):
+    """A spreadsheet of clips, a long recording with its text apart, an ELAN file to fill, text and a word list."""
+    folder, rows = Path("my recordings"), []
+    for number, utterance in enumerate(transcribed):
         write_audio(folder / f"{number}.wav", utterance.clip.load())
         rows.append(f"{number}.wav,{utterance.text},s{number % 8}")
     write(folder / "list.csv", "file,text,speaker", *rows)
-    pool = [np.pad(clip.load(), 16_000) for clip in Dataset.load(demo / "pool").clips[:10]]
-    write_audio(folder / "long" / "one.mp3", np.concatenate(pool))
+    turn, *story = untranscribed
+    write_audio(folder / "long" / "one.mp3", np.concatenate([np.pad(u.clip.load(), 16_000) for u in story]))
+    write(Path("one.txt"), *(f"{utterance.text.capitalize()}." for utterance in story))
+    write_audio(folder / "session1.wav", turn.clip.load())
+    eaf = pympi.Eaf()
+    eaf.add_annotation("default", 0, int(1000 * turn.clip.duration), "")
+    eaf.to_file(str(folder / "session1.eaf"))
+    write(Path("my text", "stories.txt"), *text[::2])
+    write(Path("words.txt"), *sorted({word for line in text[1::2] for word in line.split()}))
 
 
 def shrink(file):
@@ -31,7 +38,7 @@ def shrink(file):
     config["model"] = {"backbone": WHISPER, "layers": [2], "head": {"blocks": 1, "width": 96}}
     config["train"] |= {"epochs": 8, "batch_seconds": 4, "head_lr": 0.005, "channel_mask": 0.1, "time_mask": 0}
     config["search"] = {"beam": 4, "nbest": 4}
-    config["em"] = {"rounds": 1, "epochs": 1, "gold_epochs": 1}
+    config |= {"em": {"rounds": 1, "epochs": 1, "gold_epochs": 1}, "update": {"epochs": 1}}
     write(file, yaml.safe_dump(config))
 
 
@@ -42,41 +49,72 @@ def correct_the_first_row(file, text):
     book.save(file)
 
 
-@pytest.mark.slow
-def test_the_tutorial_leads_from_recordings_to_subtitles(demo, tmp_path):
+def follow_the_tutorial(run, adjust):
+    """Run each block of commands, in the folder of the files, with `adjust` changing the preset first."""
     page = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
-    install, new, train, export, train_again, transcribe = re.findall(r"(?ms)^```bash\n(.*?)^```", page)
+    install, *blocks = re.findall(r"(?ms)^```bash\n(.*?)^```", page)
     assert "pip install" in install  # test_recipes.py installs prova
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    exp, waiting = Path("kichwa/exp"), iter(blocks)
 
-    def run(commands):
-        done = subprocess.run(
-            ["bash", "-ec", commands], cwd=tmp_path, env=environment, capture_output=True, encoding="utf-8"
-        )
+    def step(command):
+        block = next(waiting)
+        assert command in block
+        return [run(shlex.split(line)) for line in block.splitlines()][-1]
+
+    def read(file):
+        return Path(file).read_text(encoding="utf-8")
+
+    step("prova new")
+    adjust(Path("kichwa/conf/small.yaml"))
+    plan = step("--dry-run")
+    assert re.findall(r"(?m)^(\w+): ", plan) == ["Speech", "Plan", "Device", "Downloads", "Disk", "Time"]
+    assert not exp.exists() and not Path("kichwa/data").exists()
+
+    *opening, before, after, model, report = step("run.sh").splitlines()
+    assert before[:4] == after[:4] == "%WER" and opening[-1].startswith("What would help most")
+    assert model.endswith(str(exp / "final")) and 'id="curve"' in read(report.split(None, 2)[2])
+    assert not Path("kichwa/data/dev").exists() and "Killkan" in read(exp / "final" / "MODEL_CARD.md")
+    weights, test = (exp / "final" / "weights.safetensors").read_bytes(), read("kichwa/data/test/text")
+
+    step("one.mp3")
+    assert len(read("transcribed/text").split()) > 10
+    assert {file.suffix for file in Path("transcribed/subtitles").iterdir()} >= {".srt", ".vtt", ".eaf"}
+    step("session1.eaf")
+    assert pympi.Eaf("filled/subtitles/session1.eaf").get_annotation_data_for_tier("default")[0][2]
+
+    step("review export")
+    correct_the_first_row("week1/review.xlsx", "mama")
+    seed = read(exp / "seed" / "model.json")
+    last, new = step("review import").splitlines()[-4:-2]
+    assert last.startswith(after.partition(" exp/")[0] + " exp/previous") and "exp/final" in new
+    (reviewed,) = Dataset.load(Path("kichwa/data/reviewed")).utterances
+    assert reviewed.text == "mama" and reviewed.clip.fingerprint() in read(exp / "final" / "heard.txt")
+    kept, final = ((exp / name / "weights.safetensors").read_bytes() for name in ("previous", "final"))
+    assert kept == weights != final
+    assert (read(exp / "seed" / "model.json"), read("kichwa/data/test/text")) == (seed, test)
+
+    step("add-text")
+    assert "words.txt" in read(exp / "with-text" / "MODEL_CARD.md")
+    step("prova align")
+    assert len(read("aligned/ctm").splitlines()) > len(read("one.txt").split()) / 2
+    step("prova search")
+    assert read("found/hits.tsv").startswith("query\t") and Path("found/hits.html").is_file()
+    step("prova bundle")
+    step("my-bundle")
+    assert len(read("out/text").split()) > 10 and next(waiting, None) is None
+
+
+@pytest.mark.slow
+def test_the_tutorial_leads_from_recordings_to_a_model_and_its_uses(prova, demo, tmp_path, monkeypatch):
+    def run(words):
+        """prova's own commands run in this process, which spares each the loading of torch."""
+        if words[0] == "prova":
+            return prova(*words[1:]).out
+        done = subprocess.run(words, capture_output=True, encoding="utf-8", check=False)
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    def trained_on():
-        return set((recipe / "exp" / "seed" / "heard.txt").read_text().split())
-
-    recipe = tmp_path / "kichwa"
-    gather_recordings(tmp_path / "my recordings", demo)
-    run(new)
-    shrink(recipe / "conf" / "quick.yaml")
-    assert [line[:4] for line in run(train).splitlines()[-2:]] == ["%WER"] * 2
-    assert not (recipe / "data" / "dev").exists() and (recipe / "exp" / "report.html").is_file()
-    assert "Killkan" in (recipe / "exp" / "final" / "MODEL_CARD.md").read_text(encoding="utf-8")
-    first, test = trained_on(), (recipe / "data" / "test" / "text").read_bytes()
-    weights = (recipe / "exp" / "final" / "weights.safetensors").read_bytes()
-
-    run(export)
-    correct_the_first_row(tmp_path / "week1" / "review.xlsx", "misy rano")
-    run(train_again)
-    (reviewed,) = Dataset.load(recipe / "data" / "reviewed").utterances
-    assert reviewed.text == "misy rano" and trained_on() == first | {reviewed.clip.fingerprint()}
-    assert (recipe / "exp" / "final" / "weights.safetensors").read_bytes() != weights
-    assert (recipe / "data" / "test" / "text").read_bytes() == test
-
-    run(transcribe)
-    assert len((tmp_path / "transcribed" / "text").read_text(encoding="utf-8").split()) > 10
-    assert {file.suffix for file in (tmp_path / "transcribed" / "subtitles").iterdir()} >= {".srt", ".vtt", ".eaf"}
+    monkeypatch.chdir(tmp_path)
+    train = Dataset.load(demo / "train")
+    gather_files(train.utterances[:32], train.utterances[32:42], Dataset.load(demo / "dev").texts)
+    follow_the_tutorial(run, shrink)
