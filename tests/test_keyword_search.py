@@ -108,7 +108,7 @@ def test_part_of_a_word_matches_with_a_wildcard_or_in_a_script_without_spaces(in
     [
         ("a.txt", "\ufeffọkọ̀\tvehicle\r\n\r\nmo fẹ́\r\n".encode()),
         ("a.txt", "ọkọ̀\nmo fẹ́".encode("utf-16")),
-        ("a.csv", 'ọkọ̀,vehicle\n"mo fẹ́",I want\n'.encode()),
+        ("a.csv", 'ọkọ̀,vehicle\n"mo fẹ́","I want, I love"\n'.encode()),
         ("a.csv", "Gloss;Word\nvehicle;ọkọ̀\n;\nI want;mo fẹ́\n".encode()),
     ],
 )

@@ -46,13 +46,14 @@ def unmarked(text: str, profile: Profile) -> str:
 
 def read_queries(path: Path) -> list[str]:
     """Read a table's column of words, or else the first cell of each line."""
-    try:
-        return [row["query"] for _, row in read_rows(path, COLUMNS, ["query"])]
-    except NoHeaderError:
-        if path.suffix.lower() in WORKBOOK_SUFFIXES:
-            raise
-    separators = r"[\t,;]" if path.suffix.lower() == ".csv" else r"\t"
-    return [regex.split(separators, line.strip())[0].strip('"') for line in read_lines(path)]
+    if (suffix := path.suffix.lower()) in (".csv", ".tsv", *WORKBOOK_SUFFIXES):
+        try:
+            return [row["query"] for _, row in read_rows(path, COLUMNS, ["query"])]
+        except NoHeaderError:
+            if suffix in WORKBOOK_SUFFIXES:
+                raise
+    first_cell = regex.compile(r'\s*"(.*?)"(?=[\t,;]|$)|[^\t,;]*' if suffix == ".csv" else r"\s*([^\t]*)")
+    return [cell[1] or cell[0] for cell in map(first_cell.match, read_lines(path))]
 
 
 def parse_queries(lines: Iterable[str], profile: Profile, units: Units, marks: Marks = "typed") -> list[Query]:
