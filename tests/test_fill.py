@@ -157,6 +157,8 @@ def test_a_textgrids_pauses_and_other_speakers_turns_stay_empty(prova, talk, few
     alone, rabe, soa = read_table(tmp_path / "out" / "text").values()
     assert labels_of(tmp_path / "out/subtitles/wav/talk.TextGrid") == [["", rabe, "", "typed"], ["", soa, ""]]
     assert alone and rabe and soa and (tmp_path / "out" / "subtitles" / "alone.eaf").is_file()
+    prova("decode", MODEL, audio.with_suffix(".TextGrid"), tmp_path / "one", "--text-tier", "soa")
+    assert labels_of(tmp_path / "one/subtitles/talk.TextGrid") == [["", "", "", "typed"], ["", soa, ""]]
     prova("decode", MODEL, tmp_path / "in", tmp_path / "out", "--no-fill")
     assert list(read_table(tmp_path / "out" / "text")) == ["alone", "wav-talk"]
 

@@ -22,7 +22,7 @@ from prova.prep.importers.annotations import READERS, find_media, tier_items
 from prova.prep.importers.folder import whole_file
 from prova.prep.importers.links import Finder
 from prova.prep.importers.recordings import recordings_among, users_files, with_suffix
-from prova.prep.importers.tiers import tiers_to_fill
+from prova.prep.importers.tiers import other_speakers, tiers_to_fill
 from prova.prep.prepare import as_dataset
 from prova.text.profile import Profile
 
@@ -63,6 +63,7 @@ def open_to_fill(
     if wanted and not sources:
         raise InputError(f"{path} is not an ELAN file or a TextGrid, and holds none; leave out --text-tier")
     finder, read = Finder(root) if path.is_dir() else Finder.around(path), list[AnnotationFile]()
+    unread = set()  # whole subtitles of their recordings would have the names of these files
     for source in sources:
         try:
             read.append(_read(source, root, wanted, finder, {item.id for file in read[-1:] for item in file.items}))
@@ -70,6 +71,7 @@ def open_to_fill(
             if asked:
                 raise
             say(f"not filled in: {error}")
+            unread.add(source.stem)
     if not (to_fill := [file for file in read if file.items]):
         if asked:
             raise InputError(
@@ -80,7 +82,8 @@ def open_to_fill(
     complete = (file.source for file in read if not file.items)
     report_skipped("annotation files with nothing to fill in", complete, "--no-fill transcribes all recordings whole")
     annotated = {media for file in read for media, _ in file.media}
-    rest = [one[0] for one in recordings_among(files) if annotated.isdisjoint(file.resolve() for file in one)]
+    others = recordings_among(file for file in files if file.stem not in unread)
+    rest = [one[0] for one in others if annotated.isdisjoint(file.resolve() for file in one)]
     items = [*(item for file in to_fill for item in file.items), *(whole_file(file, root) for file in rest)]
     return as_dataset(items, path, profile), to_fill
 
@@ -94,7 +97,7 @@ def _read(source: Path, root: Path, wanted: Sequence[str], finder: Finder, taken
             f"{source}: its recording was not found; put it beside that file, as {source.stem}.wav or the like"
         )
     if source.suffix.lower() != ".eaf" and any(tier.blanks for tier in tiers):
-        tiers = _with_speech(tiers, media[0][0])
+        tiers = _with_speech(tiers, other_speakers(document.tiers, tiers), media[0][0])
     empty = [replace(tier, annotations=[Annotation(one.start, one.end, "") for one in tier.blanks]) for tier in tiers]
     items = list(tier_items(source, root, empty, *media[0], by_name=True)) if media else []
     items = [replace(item, id=item.id + source.suffix) if item.id in taken else item for item in items]
@@ -107,23 +110,27 @@ def _names(links: Sequence[str], file: Path) -> bool:
     return any(PureWindowsPath(link).name == file.name for link in links)
 
 
-def _with_speech(tiers: Sequence[Tier], audio: Path) -> list[Tier]:
-    """Keep only the blanks that are turns. In a TextGrid the pauses are empty intervals too, and so are the stretches
-    in which someone else talks. Speech belongs to another tier if that has it in a labelled or a shorter interval."""
+def _with_speech(tiers: Sequence[Tier], others: Sequence[Tier], audio: Path) -> list[Tier]:
+    """Keep only the blanks that are turns. `others` are the tiers of speakers that are not to be filled.
+
+    In a TextGrid the pauses are empty intervals too, and so are the stretches in which someone else talks. Speech
+    belongs to another tier if that has it in a labelled or a shorter interval.
+    """
     info = probe(audio)
     speech = speech_probabilities(Clip(audio, 0, info.seconds, tuple(range(info.channels)))) > ONSET
 
     def chunks(interval: Annotation | Blank) -> slice:
         return slice(max(0, round(interval.start / CHUNK_SECONDS)), max(0, round(interval.end / CHUNK_SECONDS)))
 
-    lengths = np.full((len(tiers), len(speech)), np.inf)  # of each tier's interval at each time; 0 if it is labelled
-    for row, tier in zip(lengths, tiers, strict=True):
+    # Of each tier's interval at each time, or 0 if it is labelled.
+    lengths = np.full((len(tiers) + len(others), len(speech)), np.inf)
+    for row, tier in zip(lengths, [*tiers, *others], strict=True):
         for blank in tier.blanks:
             row[chunks(blank)] = blank.end - blank.start
         for annotation in tier.annotations:
             row[chunks(annotation)] = 0
     kept = []
-    for row, tier in zip(lengths, tiers, strict=True):
+    for row, tier in zip(lengths, tiers, strict=False):
         own, turns = speech & (row <= lengths.min(axis=0)), []
         for blank in tier.blanks:
             seconds, heard = (CHUNK_SECONDS * some[chunks(blank)].sum() for some in (own, speech))

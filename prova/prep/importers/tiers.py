@@ -53,11 +53,22 @@ def tiers_to_fill(file: Path, tiers: Sequence[Tier], wanted: Sequence[str]) -> l
         return []
     # A second tier is another speaker's only if it has a name, the same type, and times of its own.
     speakers = {speaker_key(tier.speaker or speaker_in(tier)) for tier in chosen} - {""}
-    spans = [{(a.start, a.end) for a in t.annotations} | {(b.start, b.end) for b in t.blanks} for t in chosen]
-    parallel = any(2 * len(one & other) > min(len(one), len(other)) for one, other in combinations(spans, 2))
+    parallel = any(_share_times(*pair) for pair in combinations(chosen, 2))
     if len(chosen) != 1 and (len(speakers) < len(chosen) or len({tier.kind for tier in chosen}) != 1 or parallel):
         raise _doubt(file, chosen or tiers)
     return chosen
+
+
+def other_speakers(tiers: Sequence[Tier], chosen: Sequence[Tier]) -> list[Tier]:
+    """The tiers that seem to hold the speech of other people than the `chosen` ones do."""
+    speakers = {speaker_key(speaker_in(tier)) for tier in chosen}
+    named = (tier for tier in tiers if "" not in speakers and speaker_key(speaker_in(tier)) not in {"", *speakers})
+    return [tier for tier in named if not _says(tier, OTHER) and not any(_share_times(tier, one) for one in chosen)]
+
+
+def _share_times(*pair: Tier) -> bool:
+    one, other = ({(a.start, a.end) for a in t.annotations} | {(b.start, b.end) for b in t.blanks} for t in pair)
+    return 2 * len(one & other) > min(len(one), len(other))
 
 
 def speaker_in(tier: Tier) -> str:
