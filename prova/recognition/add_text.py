@@ -1,6 +1,5 @@
 """`prova add-text`: giving a model's LMs more text, and tuning it again, with no training."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -43,7 +42,7 @@ def add_text(
     if step.skipped():
         return
     say(f"the sentences of {', '.join(map(str, excluded))} stay out; name any other test set with --exclude")
-    trained_on = _located(model.config.origin.get("data"), model) or dev.path
+    trained_on = model.located(model.config.origin.get("data")) or dev.path
     texts = read_texts(sources, profile, options, HeldOut.read(excluded, profile), read_sentences(trained_on, profile))
     texts = [text for text in texts if text.has_words(profile)]
     with TemporaryDirectory() as scratch:
@@ -58,15 +57,8 @@ def add_text(
         say("\n".join(_changes(before, after, dev, out)))
 
 
-def _located(stored: object, model: Model) -> Path | None:
-    """The data directory or file that a model names, by a path that counts from the folder in which it was trained."""
-    places = (folder / str(stored) for folder in (*Path(model.name).resolve().parents, Path()) if stored)
-    return next((place for place in places if place.is_file() or data_directory(place)), None)
-
-
 def _tuning_speech(model: Model) -> Path:
-    stored = re.sub(r", held out in \d+ folds$", "", str(model.config.origin.get("dev", "")))
-    if found := _located(stored, model):
+    if found := model.located(stored := model.tuned_on):
         return found
     raise InputError(
         f"the speech that {model.name} was tuned on was not found{f' at {stored}' * bool(stored)}; name it with --dev "
@@ -90,7 +82,7 @@ def with_folds(model: Model, dev: Dataset) -> Model:
 def _held_out_sets(model: Model, dev: Path, given: Sequence[Path]) -> list[Path]:
     """Dev, the sets beside it, those that the model's LMs left out, and those that were given."""
     beside = (one for one in sorted(dev.absolute().parent.iterdir()) if one.name.startswith(HELD_OUT_SETS))
-    recorded = (_located(path, model) for lm in model.lms for path in lm.record.get("excluded", ()))
+    recorded = (model.located(path) for lm in model.lms for path in lm.record.get("excluded", ()))
     found = [dev, *(folder for folder in beside if data_directory(folder) == folder), *filter(None, recorded), *given]
     return list({path.resolve(): path for path in found}.values())
 

@@ -145,6 +145,16 @@ class Model:
         weights = self.bundle.record.digest if self.bundle else sha256(self.weights).hexdigest()
         return digest(*parts, weights, [lm.file for lm in self.lms])
 
+    def located(self, stored: object) -> Path | None:
+        """Find a data directory or file that the model names, by a path from the folder in which it was trained."""
+        places = (folder / str(stored) for folder in (*Path(self.name).resolve().parents, Path()) if stored)
+        return next((place for place in places if place.is_file() or (place / "text").is_file()), None)
+
+    @property
+    def tuned_on(self) -> str:
+        """The path, as it is stored, of the speech that the model was tuned on. It is empty if there was none."""
+        return str(self.config.origin.get("dev", "")).partition(", held out in ")[0]
+
     def overlap(self, data: Dataset) -> list[str]:
         """The utterances of `data` that the model was trained on."""
         models = ((u, self.fold_for(u.clip) if self.held_out else self) for u in data.utterances)
