@@ -4,6 +4,7 @@
 read $PROVA_DATA/english, and `search` needs egs/malagasy to have run, or else PROVA_MODEL to name a Malagasy model
 and PROVA_SETS the folder of its dev and test. PROVA_REPEATS sets the runs, by default 3, and PROVA_CLOCK=processor
 counts processor time.
+PROVA_UTTERANCES shortens the long input of `ctc`.
 """
 
 import os
@@ -155,7 +156,7 @@ def _bundled(model: str, work: Path) -> Path:
 def ctc(work: Path) -> Iterator[Race]:
     ours = {"prova decode, a bundle": [str(_bundled(WAV2VEC2, work))], "prova decode": [WAV2VEC2]}
     peers = {"prova.load": ["prova_load", WAV2VEC2], "transformers pipeline": ["pipeline", WAV2VEC2]}
-    return _english(work, ours, peers, (2, 1000))
+    return _english(work, ours, peers, (2, int(os.environ.get("PROVA_UTTERANCES", 1000))))
 
 
 def clip(work: Path) -> Iterator[Race]:
