@@ -22,7 +22,7 @@ from prova.corpus.licences import Credit
 from prova.io.tensors import load_vectors, save_vectors
 from prova.libraries import FULL_INSTALL
 from prova.models import hardware
-from prova.models.bundled import GraphCtc
+from prova.models.bundled import GraphCtc, run_graph
 from prova.models.checkpoint import find_checkpoint
 from prova.models.frozen import FrozenEncoder
 from prova.models.graphs.ctc import network_scores
@@ -77,6 +77,22 @@ def test_a_graph_gives_its_networks_scores(tiny, clips, fp32, family, settings):
     assert gaps[0] < 0.01 and gaps[0] < gaps[1] < 0.5
 
 
+def test_peaks_keep_a_large_channel_from_drowning_the_others_in_int8():
+    torch.manual_seed(0)
+    layer, samples = torch.nn.Linear(16, 8), torch.randn(100, 16)
+    samples[:, 0] *= 100
+    layer.weight.data[:, 0] /= 100
+
+    def run(graph, more=list):
+        return run_graph(
+            graph.session([graph.samples.windows(16, 16).linear(layer), *more()]), samples.flatten().numpy()
+        )
+
+    exact, *peaks = run(graph := Graph(int8=False), graph.input_peaks)
+    plain, balanced = (np.linalg.norm(run(Graph(True, own))[0] - exact) / np.linalg.norm(exact) for own in ((), peaks))
+    assert balanced < 0.02 < 0.1 < plain
+
+
 def test_without_bf16_frozen_layers_and_stock_models_run_as_checked_graphs(tiny, clips, fp32, monkeypatch, capfd):
     def outputs():
         frozen = FrozenEncoder(find_checkpoint(str(tiny["w2v-bert"])), [2], cached=False)
@@ -96,8 +112,10 @@ def test_without_bf16_frozen_layers_and_stock_models_run_as_checked_graphs(tiny,
 
 
 def test_a_bundle_decodes_as_its_model_does_with_no_torch_and_no_model_cache(prova, few, fp32, tmp_path, monkeypatch):
-    Model.open(STORED).crediting([Credit("speech", "The archive", "CC-BY-NC-4.0")]).save(tmp_path / "model")
+    model = Model.open(STORED).crediting([Credit("speech", "The archive", "CC-BY-NC-4.0")])
+    model.noting(dev=f"{few / 'dev'}, held out in 5 folds").save(tmp_path / "model")
     made = prova("bundle", tmp_path / "model", tmp_path / "made", "--no-int8")
+    assert f"of {few / 'dev'}\n" in made.err
     bundle = shutil.move(tmp_path / "made", tmp_path / "moved")
     for text in (made.err, (bundle / "MODEL_CARD.md").read_text(encoding="utf-8")):
         assert "non-commercial, because of The archive" in text

@@ -30,7 +30,7 @@ class BundleRecord(Settings):
     precision: Literal["int8", "fp32"]
     units: int
     checked_seconds: float  # of speech on which it was compared with its model
-    disagreement: float
+    disagreement: float  # that int8 caused there
     digest: str  # of the files
     sizes: dict[str, int]  # of each file, so that an unfinished copy is known without reading it
 
@@ -58,7 +58,7 @@ class Bundle:
     def load(self, units: Units, stock: bool) -> "GraphCtc":
         if self.record.units != len(units):
             raise InputError(f"{self.folder / NETWORK} is another model's; {REMEDY}")
-        session = open_network(self.folder / NETWORK)
+        session = _open_network(self.folder / NETWORK)
         if DENOMINATOR not in self.record.sizes:
             return GraphCtc(session, units, None, stock)
         try:
@@ -67,7 +67,7 @@ class Bundle:
             raise InputError(f"{self.folder / DENOMINATOR} is damaged ({first_line(error)}); {REMEDY}") from None
 
 
-def open_network(file: Path) -> Any:
+def _open_network(file: Path) -> Any:
     try:
         return open_session(file)
     except ImportError:

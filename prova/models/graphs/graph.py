@@ -27,7 +27,6 @@ class Value:
 
     def __init__(self, graph: "Graph", name: str):
         self.graph, self.name = graph, name
-        self._bytes: tuple[Value, Value] | None = None
 
     def op(self, kind: str, *others: Any, **attributes: Any) -> "Value":
         """Apply an ONNX operator to this and other values or constants."""
@@ -73,21 +72,26 @@ class Value:
     def linear(self, layer: nn.Linear | nn.Conv1d, exact: bool = False) -> "Value":
         """Apply a linear layer, or a convolution to its `windows`. Unless `exact`, an int8 graph does it in int8."""
         weight = flat_weight(layer)
+        if not exact:
+            self.graph.quantisable.append(self)
         product = self._times_in_int8(weight) if self.graph.int8 and not exact else self @ weight.T
         return product if layer.bias is None else product + layer.bias
 
     def _times_in_int8(self, weight: Tensor) -> "Value":
         """Multiply with a scale for each frame and each output, so that one large value spoils no others."""
-        zero = np.uint8(128)
-        if not self._bytes:
-            largest = self.op("ReduceMax", [2]).op("Max", self.op("ReduceMin", [2]).op("Neg"), 1e-12) / 127.0
-            zeros = self.graph.op("Expand", zero, self.op("Shape", start=1, end=2))
-            self._bytes = self.op("QuantizeLinear", largest.op("Reshape", [-1]), zeros, axis=1), largest
+        inputs, zero = self, np.uint8(128)
+        if self.graph.peaks:  # as in SmoothQuant, the weights take half the range of the channels that run large
+            sizes = torch.stack([weight.norm(dim=0).cpu(), torch.from_numpy(self.graph.peaks.pop(0)).flatten()])
+            norms, peaks = sizes.maximum(0.01 * sizes.mean(dim=1, keepdim=True) + 1e-12)
+            inputs, weight = self * (norms / peaks).sqrt(), weight.cpu() / (norms / peaks).sqrt()
+        steps = inputs.op("ReduceMax", [2]).op("Max", inputs.op("ReduceMin", [2]).op("Neg"), 1e-12) / 127.0
+        zeros = self.graph.op("Expand", zero, self.op("Shape", start=1, end=2))
+        quantised = inputs.op("QuantizeLinear", steps.op("Reshape", [-1]), zeros, axis=1)
         # AVX2 adds neighbouring products in 16 bits, which hold 255 times 128. So two weights may add up to 128.
         limits = torch.maximum(weight.abs().amax(dim=1), (weight[:, :-1:2] + weight[:, 1::2]).abs().amax(dim=1))
         scales = limits.clamp(min=1e-12) / 127
         numbers = (weight / scales[:, None]).round_().to(torch.int8).T
-        return self._bytes[0].op("MatMulIntegerToFloat", numbers, 1.0, scales, zero) * self._bytes[1]
+        return quantised.op("MatMulIntegerToFloat", numbers, 1.0, scales, zero) * steps
 
 
 def flat_weight(layer: nn.Linear | nn.Conv1d) -> Tensor:
@@ -98,8 +102,10 @@ def flat_weight(layer: nn.Linear | nn.Conv1d) -> Tensor:
 class Graph:
     """A graph whose input is a clip's `samples`, as [1, samples, 1]."""
 
-    def __init__(self, int8: bool):
-        self.int8, self.samples = int8, Value(self, "samples")
+    def __init__(self, int8: bool, peaks: Sequence[np.ndarray] = ()):
+        """Start a graph. In int8 it is more exact with the `peaks` that `input_peaks` gave on some speech."""
+        self.int8, self.peaks, self.samples = int8, list(peaks), Value(self, "samples")
+        self.quantisable: list[Value] = []  # the inputs of the products that may be in int8
         given = helper.make_tensor_value_info("samples", TensorProto.FLOAT, [1, "samples", 1])
         opsets = [helper.make_opsetid(domain, version) for domain, version in OPSETS.items()]
         self.model = helper.make_model(helper.make_graph([], "prova", [given], []), opset_imports=opsets, ir_version=9)
@@ -118,6 +124,10 @@ class Graph:
         array = array.astype(np.float32, copy=False) if array.dtype.kind == "f" else array
         self.model.graph.initializer.add().CopyFrom(numpy_helper.from_array(array, name))
         return Value(self, name)
+
+    def input_peaks(self) -> list[Value]:
+        """Add the largest magnitude in each channel of each input that may be quantised."""
+        return [value.op("Abs").op("ReduceMax", [1]) for value in self.quantisable]
 
     def save(self, outputs: Sequence[Value], file: Path) -> None:
         """Write the graph, and beside it the weights, as FILE.data. This empties the graph."""
