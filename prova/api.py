@@ -47,6 +47,8 @@ class Transcriber:
         from prova.align.speech import alignments
         from prova.prep.importers.sidecars import read_transcript
 
+        if isinstance(text, str) and text.lower().endswith((".txt", ".docx")) and "\n" not in text:
+            raise InputError(f"'{text}' would be aligned as words; give the text itself, or a pathlib.Path")
         clip, typed = _clip(audio, start, end), text if isinstance(text, str) else read_transcript(Path(text))
         (alignment,) = alignments(self.model.fold_for(clip), [clip], [typed], self.model.config.language)
         return AlignedTranscript.of(alignment)

@@ -140,6 +140,10 @@ def test_headings_numbers_and_misspellings():
     assert (doubt.line, doubt.problem, doubt.text) == (1, "not heard", "TOKO VOALOHANY 1")
 
 
+def test_a_text_with_no_spaces_does_not_widen_the_search_to_all_of_it():
+    assert Alphabet(UNITS, MALAGASY).spell("ba" * 5000)[1] == [[Alphabet(UNITS, MALAGASY).wildcard]]
+
+
 def test_another_script_is_romanised_and_keeps_its_own_letters():
     alignment = aligned(["dobro pozhalovat domoy"], "Добро пожаловать домой!", profile=Profile())
     assert by_piece(alignment) == ["Добро пожаловать домой!"] and usual_fit(alignment.words) == 1
@@ -243,6 +247,8 @@ def test_a_recording_and_its_transcript_give_times_subtitles_and_training_data(p
 
     found = library.load(MODEL).align(audio, text).found
     assert [(f"{word.start:.3f}", word.text) for word in found] == [(row[2], row[4]) for row in ctm]
+    with pytest.raises(library.InputError, match="Path"):
+        library.load(MODEL).align(audio, str(text))
     assert "up to date" in prova(*arguments).err
     assert "audio first" in prova.refuses("align", MODEL, text, audio, out)
     assert "holds no words" in prova.refuses("align", MODEL, audio, write(text, "..."), out)

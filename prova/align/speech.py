@@ -14,6 +14,7 @@ from prova.corpus.audio_links import Cut
 from prova.corpus.data import OF_THE_TEXT, Dataset, Utterance
 from prova.corpus.licences import RESTRICTED
 from prova.corpus.segmentation import speech_in, speech_probabilities
+from prova.errors import InputError
 from prova.grouping import grouped
 from prova.io.progress import track
 from prova.recognition.frame_scores import acoustic_model, frame_scores
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from prova.recognition.model import Model
 
 ENOUGH_WORDS = 200  # for a recording to have a usual fit of its own
+LONGEST_TEXT = 10_000_000  # characters, or about two Bibles
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,11 @@ def _part(whole: Utterance, clip: Clip, text: str | None, custom: Mapping[str, o
 
 def alignments(model: "Model", clips: Sequence[Clip], texts: Sequence[str], profile: Profile) -> Iterator[Alignment]:
     """Align each clip with its text."""
+    for clip, text in zip(clips, texts, strict=True):
+        if len(text) > LONGEST_TEXT:
+            raise InputError(
+                f"the transcript of {clip.path} has over {LONGEST_TEXT:,} characters; give only the part that it covers"
+            )
     acoustic, counts = acoustic_model(model), [len(speech_in(clip)) for clip in clips]
     alphabet = Alphabet(acoustic.units, profile)
     pieces = track(frame_scores(acoustic, clips), sum(counts), f"aligning {clips[0].path.name}")

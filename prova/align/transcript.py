@@ -18,9 +18,10 @@ from prova.text.wildcards import UNINTELLIGIBLE, wildcards_in
 # A tag, or a short note in square brackets, is not divided at its spaces.
 WRITTEN = regex.compile(r"(?:<tag\s[^<>]*>|\[[^\[\]]{,40}\]|\S)+")
 UNSPACED_RUN = regex.compile(rf"(?={UNSPACED.pattern[1:-1]}){CLUSTER.pattern}|(?:(?!{UNSPACED.pattern[1:-1]}).)+")
-SENTENCE_END = regex.compile(r"\p{Sentence_Terminal}[^\p{L}\p{N}]*$")
-CLAUSE_END = regex.compile(r"[\p{Terminal_Punctuation}\p{Sentence_Terminal}\p{Pe}][^\p{L}\p{N}]*$")
+SENTENCE_END = regex.compile(r"\p{Sentence_Terminal}[^\p{L}\p{N}]*", regex.REVERSE)
+CLAUSE_END = regex.compile(r"[\p{Terminal_Punctuation}\p{Sentence_Terminal}\p{Pe}][^\p{L}\p{N}]*", regex.REVERSE)
 OPENING = regex.compile(r"[\p{Ps}\p{Pi}¿¡]+")
+LONGEST_WORD = 1000  # letters; the search takes in whole words, so its memory depends on this
 
 
 class Break(IntEnum):
@@ -88,9 +89,9 @@ def _parts(line: str, normalise: Callable[[str], str]) -> Iterator[tuple[str, st
 
 
 def _break_after(written: str) -> Break:
-    if written[-1].isalnum() or not CLAUSE_END.search(written):
+    if not CLAUSE_END.match(written):
         return Break.WORD
-    return Break.SENTENCE if SENTENCE_END.search(written) else Break.CLAUSE
+    return Break.SENTENCE if SENTENCE_END.match(written) else Break.CLAUSE
 
 
 class Alphabet:
@@ -112,12 +113,12 @@ class Alphabet:
     def spell(self, spoken: str) -> tuple[list[str], list[list[int]]]:
         """A word's letters, and the labels of each. Letters that the model lacks are romanised, and may have none.
 
-        A word that has a number, or of which nothing can be spelled, is one letter, the wildcard.
+        A word that has a number, is far too long or cannot be spelled at all is one letter, the wildcard.
         """
         if spoken not in self._spelled:
             letters = CLUSTER.findall(spoken.replace(" ", ""))
             labels = [self._labels(letter) for letter in letters]
-            unspelled = wildcards_in(spoken, self.profile.letters) or not any(labels)
+            unspelled = wildcards_in(spoken, self.profile.letters) or not any(labels) or len(labels) > LONGEST_WORD
             self._spelled[spoken] = (["".join(letters)], [[self.wildcard]]) if unspelled else (letters, labels)
         return self._spelled[spoken]
 
