@@ -26,9 +26,9 @@ CRF = 0.001  # the denominator of CTC-CRF, for a second of speech
 SEARCH, SEARCH_A_BEAM = 0.009, 0.00007  # a second of speech
 LM = 1e-6  # estimating an LM, for each byte of its text
 CONSENSUS = 0.02  # pooling, rescoring and filtering the teachers' lists for a second of speech
-CALIBRATION = 3.0
+CALIBRATION = 1.0
 DECODES = 3  # that tuning usually takes
-MODEL_BYTES, LM_BYTES = 25e6, 12  # a head with its checkpoint, and the LMs for each byte of text
+MODEL_BYTES, LM_BYTES = 7e6, 12  # a head with its share of the checkpoints, and the LMs for each byte of text
 SPOKEN_BYTES, COMPRESSION = 15, 4  # the transcript of a second of speech, and how much smaller text is when compressed
 SAMPLE = 200  # clips of a set that are looked for in the cache
 

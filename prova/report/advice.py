@@ -8,16 +8,16 @@ from prova.io.progress import duration
 from prova.scoring.score import Score
 from prova.scoring.statistics import compare, interval
 
-# A rule of thumb for what a model is good for, by the WER that it stays under.
+# A rule of thumb for what a model is good for, by the CER that it stays under. Long words would inflate the WER.
 USES = {
-    15: "Its transcripts should need only light correction.",
-    40: "Correcting its drafts should be quicker than typing from nothing.",
-    70: "Its drafts are rough, but they should help in finding passages and in aligning transcripts.",
+    3: "Its transcripts should need only light correction.",
+    15: "Correcting its drafts should be quicker than typing from nothing.",
+    30: "Its drafts are rough, but they should help in finding passages and in aligning transcripts.",
     float("inf"): "That is too many for its drafts to be worth correcting yet.",
 }
 RIVALS = {
     "previous": "The model of the earlier transcripts",
-    "seed": "The first model, before self-training",
+    "seed": "The model without self-training",
 }
 FEW_UNKNOWN = 0.1  # of the words: with fewer, text is not the first thing to look for
 NO_GAIN = 0.01  # of the WER
@@ -39,10 +39,10 @@ def verdict(scores: Mapping[str, Score], main: str, data: Dataset) -> Iterator[s
         f"On {duration(3600 * data.hours)} of {data.path.name} speech, the model makes {wer:.0f} errors for every 100 "
         f"words (probably between {low:.0f} and {high:.0f}), and {score.cer.rate:.0f} for every 100 letters."
     )
-    yield next(use for limit, use in USES.items() if wer < limit)
+    yield next(use for limit, use in USES.items() if (score.cer.rate or 0) < limit)
     if rival := next((name for name in RIVALS if name in scores and name != main), None):
         low, high = compare(scores[rival], score).interval
-        finding = "better" if high < 0 else "worse" if low > 0 else "no different, as far as this much speech can show"
+        finding = "better" if high < 0 else "worse" if low > 0 else "within chance of that, on this much speech"
         yield f"{RIVALS[rival]} (exp/{rival}) made {scores[rival].wer.rate:.1f} word errors in 100."
         yield f"This one makes {wer:.1f}, which is {finding}."
     if "dev" in data.path.name:
@@ -77,7 +77,7 @@ def advice(wer: float, curve: Mapping[str, Any] | None, has_pool: bool, doubtful
             reason += " prova add-text gives it to the model with no training."
             found.append(Advice("Written text", reason, 1.0 if whole.get("unknown", 1) >= FEW_UNKNOWN else 0.0))
     if doubtful:
-        reason = f"exp/align/train/doubtful.tsv lists {doubtful} that do not seem to fit their audio, the worst first."
+        reason = f"Some do not seem to fit their audio. exp/align/train/doubtful.tsv lists them ({doubtful} in all)."
         found.append(Advice("Checking transcripts", reason))
     if curve and not has_pool:
         found.append(Advice("Untranscribed recordings", "The model can learn from those too, and it has had none."))
