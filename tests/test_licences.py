@@ -11,9 +11,11 @@ import pytest
 import torch
 from support import write, write_audio
 
+from prova.corpus.audio import write_wav
 from prova.corpus.data import Dataset
 from prova.corpus.licences import Credit, terms
 from prova.io.elan import Annotation, Tier, write_elan
+from prova.prep.prepare import load_speech
 from prova.recognition.model import Model
 
 
@@ -157,3 +159,17 @@ def test_in_a_field_folder_a_recordings_terms_reach_all_of_it(prova, few, tmp_pa
     }
     assert {(u.provenance["tier"], u.provenance["licence"]) for u in utterances} == {("D", "X")}
     assert {u.speaker for u in utterances if u.recording == "listed"} == {"Ana"}
+
+
+@pytest.mark.parametrize("table", [("file,tier", "secret.wav,d"), ("speaker;tier", "Rabe;D")])
+@pytest.mark.parametrize("named", [".", "audio", "audio/secret.wav"])
+def test_a_field_folders_restrictions_hold_for_recordings_that_were_not_imported(few, tmp_path, table, named):
+    folder = tmp_path / "field"
+    (folder / "audio").mkdir(parents=True)
+    for name, clip in zip(("secret", "open"), Dataset.load(few / "dev").clips, strict=False):
+        write_wav(folder / "audio" / f"{name}.wav", [clip])
+    write(folder / "people.csv", "file,speaker", "audio/secret.wav,Rabe", "audio/open.wav,Soa")
+    assert {u.provenance["tier"] for u in load_speech(folder / named)} == {"C"}
+    write(folder / "terms.csv", *table)
+    tiers = {u.clip.path.stem: u.provenance["tier"] for u in load_speech(folder / named)}
+    assert tiers == {"secret": "D"} | ({} if named.endswith(".wav") else {"open": "C"})

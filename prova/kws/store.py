@@ -16,6 +16,7 @@ from prova.lm.denominator import Denominator
 from prova.models.acoustic import AcousticModel, Frames
 from prova.prep.importers.links import MEDIA_SUFFIXES
 from prova.prep.importers.recordings import users_files, with_suffix
+from prova.prep.importers.restrictions import restricting_tables
 from prova.prep.prepare import is_data_directory, load_speech, open_speech
 from prova.recognition.frame_scores import acoustic_model
 from prova.settings import FORMAT, read_record
@@ -83,4 +84,4 @@ def _versions(source: Path) -> Iterator[Any]:
     if is_data_directory(source) or (source / "wav.scp").is_file():
         return ((u.cut, modified(u.clip.path)) for u in open_speech(source))
     files = with_suffix(users_files(source), MEDIA_SUFFIXES) if source.is_dir() else [source]
-    return ((str(file.absolute()), modified(file)) for file in files)
+    return ((str(file.absolute()), modified(file)) for file in [*files, *restricting_tables(source)])

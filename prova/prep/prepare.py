@@ -27,6 +27,7 @@ from prova.prep.importers.folder import read_folder
 from prova.prep.importers.kaldi import read_kaldi
 from prova.prep.importers.kinds import CORPORA, SPELLING, read_items
 from prova.prep.importers.packed import Packed
+from prova.prep.importers.restrictions import with_restrictions
 from prova.prep.merge import merged, other_imports, write_imports
 from prova.text.profile import Profile, load_profile
 from prova.text.removed import removed_notice, removed_symbols
@@ -158,6 +159,7 @@ def load_speech(path: Path, profile: Profile | None = None) -> Dataset:
 def as_dataset(items: Sequence[Item], path: Path, profile: Profile, options: PrepOptions | None = None) -> Dataset:
     """Check the items that were read from `path`, and make their cuts in memory. `options` give terms."""
     _check(items, path, allow_pipes=False)
+    items = with_restrictions(items, path)
     if options:
         items = [replace(i, custom=_with_provenance(i, path.resolve().name, UNKNOWN, options)) for i in items]
     return Dataset(path, profile, [Utterance.from_cut(cut) for _, cut in make_cuts(items, profile, path, path)])

@@ -49,7 +49,7 @@ def read_field(source: Path, tiers: Sequence[str], speaker_from: str | None = No
     files, finder = users_files(root), Finder(root)
     annotated = read_annotations(with_suffix(files, READERS), root, tiers, finder)
     listed, people = {one.file: one.items for one in annotated}, []
-    for file in filter(_may_be_table, files):
+    for file in filter(may_be_table, files):
         try:
             rows = read_sentence_table(file, finder)
             listed[file] = [replace(item, audio=Path(str(item.audio)).resolve(), split="") for item in rows]
@@ -89,7 +89,7 @@ def read_field(source: Path, tiers: Sequence[str], speaker_from: str | None = No
     return restrict_overlaps(with_speakers_terms(items, people), [[f.resolve() for f in some] for some in copies])
 
 
-def _may_be_table(file: Path) -> bool:
+def may_be_table(file: Path) -> bool:
     """A .txt file is a table if a line near its top names two columns."""
     if file.suffix.lower() == ".txt":
         with suppress(InputError):
