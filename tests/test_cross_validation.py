@@ -102,7 +102,7 @@ def test_the_whole_pipeline_runs_without_dev_and_never_scores_what_it_trained_on
     for name in ("seed", "other"):
         prova("teach", tmp_path / name, train.path, tmp_path / f"{name}-train", "--held-out")
         prova("teach", tmp_path / name, pool, tmp_path / f"{name}-pool")
-    assert Lattices(tmp_path / "seed-train").train_clips == []
+    assert Lattices(tmp_path / "seed-train").trained_on == []
     prova("teach", seed, train.path, tmp_path / "leaky")
     assert "held out" in prova.refuses("calibrate", train.path, tmp_path / "leaky", tmp_path / "calibrate")
     prova("calibrate", train.path, tmp_path / "seed-train", tmp_path / "other-train", tmp_path / "calibrate")
