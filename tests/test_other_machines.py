@@ -163,7 +163,7 @@ def test_the_fieldwork_teachers_suit_any_backbone(tmp_path, name, config, layers
 def test_a_config_that_would_fail_later_is_refused_at_once(tmp_path, monkeypatch, line, message):
     monkeypatch.chdir(tmp_path)
     backbone(tmp_path / "bare", model_type="wav2vec2", num_hidden_layers=2)
-    seed = f"model: {{backbone: {backbone(tmp_path / 'small', model_type='whisper', encoder_layers=6)}}}"
+    seed = f"model: {{backbone: {backbone(tmp_path / 'small', model_type='whisper', encoder_layers=6, d_model=8)}}}"
     check_config(write(tmp_path / "good.yaml", seed, "teachers: {low: {depths: [0.5]}}"))
     with pytest.raises(InputError, match=message):
         check_config(write(tmp_path / "bad.yaml", seed, line))

@@ -63,7 +63,7 @@ def test_omnilinguals_blank_is_not_its_padding(tiny, few):
         pytest.skip("this transformers has no Omnilingual")
     teacher = Model.open(tiny["omnilingual"]).recogniser.model
     teacher.model.ctc_head.bias.data[0] = 50
-    assert (teacher.posteriors(Dataset.load(few / "dev").clips[0]).argmax(axis=1) == 0).all()
+    assert (teacher.posteriors(Dataset.load(few / "dev").clips[0].load()).argmax(axis=1) == 0).all()
 
 
 def test_whispers_token_scores_are_those_of_forcing_the_tokens(few, fp32, no_silence):

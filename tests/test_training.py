@@ -179,10 +179,11 @@ def test_adaptation_moves_every_linear_map_and_norm_above_the_cut(tiny, data, tm
 
 def test_a_ctc_models_masks_reach_its_head_and_no_pretrained_layer(tiny, data, tmp_path, fp32):
     network, zeros = network_on(tiny["w2v-bert"], data, layers=(3,), cut=1), {}
-    for module in (*network.upper, network.head):
+    first = [layer.ffn1_layer_norm for layer in network.upper]  # each reads its layer's input
+    for module in (*first, network.head):
         module.register_forward_pre_hook(lambda own, inputs: zeros.update({own: (inputs[0] == 0).float().mean()}))
     loop.train_network(network, gold_examples(data)[:1], [], QUICK, tmp_path / "checkpoint.pt")
-    assert [zeros[layer] for layer in network.upper] == [0, 0] and zeros[network.head] > 0.5
+    assert [zeros[module] for module in first] == [0, 0] and zeros[network.head] > 0.5
 
 
 @pytest.mark.parametrize("loss", [{"contrast": 1}, {"contrast": 1, "summed": True}, {"mwer": 1}], ids=str)
