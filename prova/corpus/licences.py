@@ -55,11 +55,10 @@ def is_permitted(utterance: Utterance, restricted: bool) -> bool:
 def require_permitted(data: Speech, restricted: bool, remedy: str = REMEDY) -> None:
     """Say how much of tier D is left out, and refuse speech that is all of that tier."""
     counts = Counter(is_permitted(utterance, restricted) for utterance in data)
-    notice = f"{data.path}: left out {counts[False]} utterances of tier D; with permission, {remedy}"
     if counts[False] and not counts[True]:
-        raise InputError(notice.replace("left out", "all its"))
+        raise InputError(f"{data.path}: all its speech is of tier D; with permission, {remedy}")
     if counts[False]:
-        say_once(notice)
+        say_once(f"{data.path}: left out {counts[False]} utterances of tier D; with permission, {remedy}")
 
 
 def permitted(data: Dataset, restricted: bool, remedy: str = REMEDY) -> Dataset:
