@@ -8,6 +8,7 @@ from prova.errors import InputError
 from prova.prep.importers import Item
 from prova.prep.importers.field import read_field
 from prova.prep.importers.folder import read_folder
+from prova.prep.importers.sidecars import Sidecars
 from prova.prep.importers.speaker_names import with_named_speakers
 
 NOT_TRANSCRIPTS = {
@@ -78,3 +79,12 @@ def test_a_speaker_named_by_a_folder_keeps_their_terms(prova, tmp_path):
     write(tmp_path / "corpus" / "people.csv", "speaker,tier", "soa,D")
     prova("prep", "field", tmp_path / "corpus", tmp_path / "data", "--speaker-from", "folder")
     assert {u.speaker: u.provenance["tier"] for u in Dataset.load(tmp_path / "data")} == {"Rabe": "A", "Soa": "D"}
+
+
+@pytest.mark.parametrize(
+    ("line", "read"),
+    [("in chapter 27 41 they sank", True), ("2360 5200 she", False), ("a A 0.04 0.58 she 0.9", False)],
+)
+def test_numbers_in_a_sentence_are_not_taken_for_times(tmp_path, line, read):
+    file = write(tmp_path / "a.trans", line)
+    assert Sidecars([file]).of(tmp_path / "a.wav") == (file if read else None)

@@ -33,7 +33,7 @@ NEVER = {
 }
 ENDING = re.compile(r"\.(?:trans(?:cript(?:ion)?)?\.txt|[^.]+)$")
 # Markup, a program's data, settings, a checksum, and the times of words or phones.
-NOT_SPEECH = re.compile(r"^(?:<(?!tag\s)|[{@#\\%*]|[\w ]{1,30}=)|[\da-fA-F]{32}|\d+(?:\.\d+)?\s+\d+(?:\.\d+)?\s")
+NOT_SPEECH = re.compile(r"^(?:<(?!tag\s)|[{@#\\%*]|[\w ]{1,30}=|[\d.]+\s+[\d.]+\s)|[\da-fA-F]{32}|\d\.\d+\s+\d+\.\d+\s")
 MOST_BYTES = 20_000_000
 LABEL = re.compile(r"(\d{1,9}(?:[.,]\d+)?)\t(\d{1,9}(?:[.,]\d+)?)(?:\t(.*))?|(\d+\.\d+) +(\d+\.\d+)(?: +(.*))?")
 # Subtitles, a time stamp before the words, HTK's labels, and times in cells of their own.
