@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from prova.errors import InputError, first_line
 
@@ -48,7 +49,8 @@ class Checkpoint:
         transformers.logging.disable_progress_bar()
 
         def read(source: str, **pin: str) -> Any:
-            loaded = loader.from_pretrained(source, trust_remote_code=False, **options, **pin)
+            with patch("transformers.modeling_utils.safe_open", _open_unmapped, create=True):
+                loaded = loader.from_pretrained(source, trust_remote_code=False, **options, **pin)
             if target_lang:  # as an option of from_pretrained, it would be fetched from the main branch
                 loaded.load_adapter(target_lang, force_load=True, **pin)
             return loaded
@@ -132,3 +134,13 @@ def _weights_digest(folder: Path) -> str:
                 file.seek(offset)
                 digest.update(file.read(4096))
     return digest.hexdigest()[:40]
+
+
+def _open_unmapped(file: str, **options: Any) -> Any:
+    """Open weights to be read and not mapped, for which transformers has no option.
+
+    A mapped file counts as memory until the last tensor is converted, which for w2v-BERT is 1.4 GB more.
+    """
+    from safetensors import safe_open
+
+    return safe_open(file, **options | ({"backend": "pread"} if "backend" in options else {}))
