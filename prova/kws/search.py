@@ -5,8 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from prova.corpus.audio import Clip
 from prova.grouping import grouped
 from prova.io.atomic import write_lines
@@ -19,6 +17,7 @@ from prova.kws.index import IndexPart
 from prova.kws.queries import Marks, Query, parse_queries
 from prova.kws.store import IndexStore
 from prova.report.media import playable
+from prova.report.templates import render
 
 if TYPE_CHECKING:
     from prova.recognition.model import Model
@@ -68,9 +67,8 @@ def _page(title: str, queries: Sequence[Query], hits: Sequence[Hit], clips: int)
     chosen = [hit for _, hit in ranked[:clips]]
     played = [(hit, playable(_clip(hit))) for hit in track(chosen, len(chosen), "cutting clips")]
     shown = grouped(played, lambda pair: pair[0].query)
-    environment = Environment(loader=PackageLoader("prova.kws", "."), autoescape=True, undefined=StrictUndefined)
     sections = [{"query": q.typed, "hits": by_query[q.typed], "shown": shown[q.typed]} for q in queries]
-    return environment.get_template("page.html").render(title=title, sections=sections, table=TABLE)
+    return render("kws/page.html", title=title, sections=sections, table=TABLE)
 
 
 def _clip(hit: Hit) -> Clip:

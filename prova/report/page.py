@@ -6,8 +6,6 @@ from datetime import date
 from pathlib import Path
 from typing import IO, Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from prova import __version__
 from prova.corpus.data import CUTS, Dataset, Utterance
 from prova.corpus.licences import RESTRICTED, from_records, terms
@@ -18,6 +16,7 @@ from prova.recipe.confidences import judged_words
 from prova.report.advice import advice, verdict
 from prova.report.media import data_uri, playable
 from prova.report.mistakes import mistakes
+from prova.report.templates import render
 from prova.scoring.confidence import ece, nce
 from prova.scoring.score import Score, score_files
 from prova.scoring.statistics import compare, interval
@@ -46,8 +45,8 @@ def write_report(recipe: Path, out: Path, fields: Sequence[str] = ()) -> list[st
     curve, doubtful = _record(exp / "curve" / "curve.json"), exp / "align" / "train" / "doubtful.tsv"
     suspects = sum(1 for _ in read_lines(doubtful)) - 1 if doubtful.is_file() else 0
     helps = advice(sets[0]["wer"], curve, (recipe / "data" / "pool" / CUTS).is_file(), suspects)
-    environment = Environment(loader=PackageLoader("prova.report", "."), autoescape=True, undefined=StrictUndefined)
-    page = environment.get_template("page.html").render(
+    page = render(
+        "report/page.html",
         title=recipe.resolve().name,
         made=f"prova {__version__}, {date.today()}",
         data=[Dataset.load(cuts.parent) for cuts in sorted(recipe.glob(f"data/**/{CUTS}"))],
