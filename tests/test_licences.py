@@ -173,3 +173,9 @@ def test_a_field_folders_restrictions_hold_for_recordings_that_were_not_imported
     write(folder / "terms.csv", *table)
     tiers = {u.clip.path.stem: u.provenance["tier"] for u in load_speech(folder / named)}
     assert tiers == {"secret": "D"} | ({} if named.endswith(".wav") else {"open": "C"})
+
+
+def test_a_damaged_table_of_tiers_restricts_all_the_recordings(few, tmp_path):
+    write_wav(tmp_path / "secret.wav", Dataset.load(few / "dev").clips[:1])
+    write(tmp_path / "terms.csv", "file,tier,licence", "secret.wav,D,CC0\0")
+    assert [u.provenance["tier"] for u in load_speech(tmp_path)] == ["D"]

@@ -1,5 +1,6 @@
 """The restrictions that a field folder's tables put on recordings which are used without being imported."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -8,7 +9,7 @@ from pathlib import Path
 from prova.corpus.licences import RESTRICTED
 from prova.errors import InputError
 from prova.io.progress import say
-from prova.io.tables import read_rows
+from prova.io.tables import NoHeaderError, read_rows
 from prova.prep.importers import Item
 from prova.prep.importers.field import may_be_table, read_field
 from prova.prep.importers.recordings import users_files
@@ -24,10 +25,16 @@ def restricting_tables(source: Path) -> list[Path]:
 
 
 def _restricts(file: Path) -> bool:
-    with suppress(InputError, OSError):  # most files are no such table
+    """Whether the file is a table with a row of tier D, or a damaged one that may have such a row."""
+    try:
         rows = read_rows(file, {"tier": ("tier",)}, ["tier"]) if may_be_table(file) else ()
         return any(row.get("tier", "").strip().upper() == RESTRICTED for _, row in rows)
-    return False
+    except (NoHeaderError, OSError):  # most files are no such table
+        return False
+    except InputError:
+        with suppress(OSError), file.open("rb") as opened:
+            return bool(re.search(rb"(?i)\btier\b", opened.read(4096)))
+        return False
 
 
 def with_restrictions(items: Sequence[Item], source: Path) -> Sequence[Item]:
