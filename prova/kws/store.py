@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from prova.corpus.audio import Clip
 from prova.io.atomic import write_json
 from prova.io.progress import track
@@ -53,7 +51,7 @@ class IndexStore:
             return acoustic_model(self.model)
         file, letters = self.folder / DENOMINATOR, read_record(self.folder / RECORD, "prova search")["letters"]
         return _Unloaded(
-            self.model, Units(letters), Denominator(**np.load(file)) if self.step.stamp.lists(DENOMINATOR) else None
+            self.model, Units(letters), Denominator.load(file) if self.step.stamp.lists(DENOMINATOR) else None
         )
 
     def parts(self) -> list[Path]:
@@ -74,7 +72,7 @@ class IndexStore:
             origin = {"format": FORMAT, "model": self.model.name, "data": str(self.source)}
             write_json(stage / RECORD, origin | {"letters": acoustic.units.letters, "parts": names})
             if denominator := acoustic.denominator:
-                np.savez(stage / DENOMINATOR, successors=denominator.successors, scores=denominator.scores)
+                denominator.save(stage / DENOMINATOR)
         for stale in {stamp.stem[1:] for stamp in self.folder.glob(".part-*.stamp")}.difference(names):
             Step(self.folder, stale).clear()
 

@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 from numba import njit
@@ -65,6 +66,13 @@ class Denominator:
                 successors[history][unit] = numbers.get((*history, unit), successors[history][unit])
         scores = np.log([probabilities[history] for history in histories]) + LETTER_BONUS
         return cls(np.array([successors[history] for history in histories], np.int32), scores.astype(np.float32))
+
+    def save(self, file: Path) -> None:
+        np.savez(file, successors=self.successors, scores=self.scores)
+
+    @classmethod
+    def load(cls, file: Path) -> "Denominator":
+        return cls(**np.load(file))
 
     @cached_property
     def _arcs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

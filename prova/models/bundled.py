@@ -62,7 +62,7 @@ class Bundle:
         if DENOMINATOR not in self.record.sizes:
             return GraphCtc(session, units, None, stock)
         try:
-            return GraphCtc(session, units, Denominator(**np.load(self.folder / DENOMINATOR)), stock)
+            return GraphCtc(session, units, Denominator.load(self.folder / DENOMINATOR), stock)
         except Exception as error:  # NumPy and zipfile raise many kinds
             raise InputError(f"{self.folder / DENOMINATOR} is damaged ({first_line(error)}); {REMEDY}") from None
 

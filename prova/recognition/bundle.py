@@ -112,7 +112,7 @@ def _scores(file: Path, samples: Sequence[np.ndarray]) -> list[np.ndarray]:
 def _write_network(acoustic: Network | PretrainedCtc, graph: Graph, folder: Path) -> None:
     graph.save([_written(acoustic, graph)], folder / NETWORK)
     if acoustic.denominator:
-        np.savez(folder / DENOMINATOR, **vars(acoustic.denominator))
+        acoustic.denominator.save(folder / DENOMINATOR)
 
 
 def _dev_of(model: Model) -> Path | None:
